@@ -1,0 +1,70 @@
+"""Batched quaternions, as arrays of shape (..., 4) in the order w, x, y, z.
+
+Equation numbers are those of Lang, Dunkley and Hirche.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _se3
+from .arrays import Array, finite, map_pairs, map_rows, shaped
+from .errors import PosegpError
+
+
+def normalise_columns(rows: Array, start: int, name: str) -> Array:
+    """Scale the quaternions at column `start` of `rows` to unit norm, in place."""
+    flat = rows.reshape(-1, rows.shape[-1])
+    bad = _se3.normalise_rows(flat, start)
+    if bad >= 0:
+        zero = np.abs(flat[bad, start : start + 4]).max() < 1 and np.isfinite(flat[bad]).all()
+        cause = "a zero quaternion" if zero else "NaN or infinity"
+        raise PosegpError(f"{name} {bad} has {cause}: {flat[bad].tolist()}")
+    return rows
+
+
+def normalise(q: ArrayLike) -> Array:
+    return normalise_columns(shaped(q, (4,), "quaternions").copy(), 0, "rotation")
+
+
+def multiply(p: ArrayLike, q: ArrayLike) -> Array:
+    p, q = finite(p, (4,), "quaternions"), finite(q, (4,), "quaternions")
+    return map_pairs(_se3.multiply_rows, p, q, 4)
+
+
+def conjugate(q: ArrayLike) -> Array:
+    return finite(q, (4,), "quaternions") * (1.0, -1.0, -1.0, -1.0)
+
+
+def pure(vectors: ArrayLike) -> Array:
+    """The imaginary quaternions (0, x, y, z)."""
+    return np.insert(finite(vectors, (3,), "vectors"), 0, 0.0, axis=-1)
+
+
+def scalar_product(p: ArrayLike, q: ArrayLike) -> Array:
+    """Eq. 8."""
+    return np.vecdot(finite(p, (4,), "quaternions"), finite(q, (4,), "quaternions"))
+
+
+def angle(q: ArrayLike) -> Array:
+    """The angle of rotation, from 0 to π."""
+    q = finite(q, (4,), "quaternions")
+    return 2 * np.arctan2(np.linalg.norm(q[..., 1:], axis=-1), np.abs(q[..., 0]))
+
+
+def as_euler_zyx(q: ArrayLike) -> Array:
+    """Yaw, pitch and roll, as SciPy's `as_euler("ZYX")`."""
+    return map_rows(_se3.to_euler_rows, normalise(q), 3)
+
+
+def central_projection(base: ArrayLike, tangent: ArrayLike) -> Array:
+    """Eq. 7: (q + Bv) / ‖q + Bv‖ with B = (qi, qj, qk). The length of v is tan(θ/2)."""
+    step = map_rows(_se3.project_rows, finite(tangent, (3,), "tangent vectors"), 4)
+    return multiply(normalise(base), step)
+
+
+def inverse_central_projection(base: ArrayLike, q: ArrayLike) -> Array:
+    """The tangent vector at `base` that projects to ±q."""
+    step = multiply(conjugate(normalise(base)), normalise(q))
+    if (step[..., 0] == 0).any():
+        raise PosegpError("a half turn has no central projection: its tangent vector is infinite")
+    return step[..., 1:] / step[..., :1]
