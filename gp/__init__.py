@@ -1,1 +1,18 @@
-"""."""
+"""Kernels, exact and local regression, policies and forecasting."""
+
+from typing import TYPE_CHECKING
+
+from ..geometry.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from .kernel import Kernel as Kernel
+    from .regression import GaussianProcess as GaussianProcess
+    from .regression import LocalGP as LocalGP
+else:
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            ".kernel": "Kernel",
+            ".regression": "GaussianProcess LocalGP",
+        },
+    )
