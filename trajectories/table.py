@@ -1,0 +1,170 @@
+"""Rows of text to numbers: the separator, the decimal mark, and the line of every fault."""
+
+import csv
+import re
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..geometry.arrays import Array
+from ..geometry.errors import PosegpError
+
+HEAD_LINES = 2000  # The header and the first row must lie within these.
+SEPARATORS = ("\t", ";", ",", "|", None)  # None is any run of white space.
+MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-nan(ind)", "-")
+PADDING = ' \t,;|"\xa0'
+_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.I | re.A)
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip(PADDING).startswith(("#", "%", "//"))
+
+
+def split(line: str, separator: str | None) -> list[str]:
+    if separator is None:
+        return [cell.strip('"') for cell in line.split()]
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:  # A cell too long to be anything that we read.
+        return [line]
+    return [cell.strip() for cell in cells]
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Without empty cells at the end."""
+    return cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)]
+
+
+def read_lines(path: Path) -> list[str]:
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise PosegpError("it is not UTF-8 text; save it as UTF-8 text or CSV")
+    return text.split("\n")
+
+
+def find_separator(lines: list[str]) -> str | None:
+    """The separator that finds the most numbers in the first rows."""
+    rows = [
+        line[:2000] for line in lines[:HEAD_LINES] if line.strip(PADDING) and not is_comment(line)
+    ][:60]
+    return max(SEPARATORS, key=lambda s: sum(is_number(c) for row in rows for c in split(row, s)))
+
+
+class Table:
+    """The rows from line index `start` on, less comments, empty rows and repeats of the header."""
+
+    def __init__(self, lines: list[str], start: int, separator: str | None) -> None:
+        self.separator = separator
+        self._lines, self._start = lines, start
+        self._titles = {line for line in lines[:start] if line.strip(PADDING)}
+        # Nearly every row starts with a digit, so the full test is seldom reached.
+        self.rows = [
+            line for line in lines[start:] if "/" < line[:1] < ":" or self._is_row(line)
+        ]  # fmt: skip
+        if not self.rows:
+            raise PosegpError("it holds no poses")
+        sample = [split(row, separator) for row in self.rows[:100]]
+        self._count = Counter(map(len, sample)).most_common(1)[0][0]
+        self.sample = [cells for cells in sample if len(cells) == self._count]
+        self.width = max(len(trimmed(cells)) for cells in self.sample)
+
+    def _is_row(self, line: str) -> bool:
+        return bool(line.strip(PADDING)) and not is_comment(line) and line not in self._titles
+
+    def place(self, row: int) -> str:
+        return f"line {self._line_numbers[row]}"
+
+    @cached_property
+    def _line_numbers(self) -> list[int]:
+        numbered = enumerate(self._lines[self._start :], self._start + 1)
+        return [n for n, line in numbered if "/" < line[:1] < ":" or self._is_row(line)]
+
+    def labels(self, column: int) -> Array:
+        return np.array([split(row, self.separator)[column] for row in self.rows])
+
+    def numbers(self, columns: list[int], width: int) -> Array:
+        """These columns, with NaN for empty cells. Every row must have `width` fields."""
+        used = [cells[c] for cells in self.sample for c in columns if c < len(cells)]
+        comma = sum("," in cell for cell in used) > sum("." in cell for cell in used)
+        count = max(self._count, width)
+        if count == width == self._count or self.separator:
+            try:
+                return _parse(self.rows, self.separator, columns, count, comma)
+            except ValueError:
+                pass
+        # Something is ragged, missing or wrong. Go in blocks, so that only those pay for it.
+        blocks = []
+        for start in range(0, len(self.rows), 200):
+            rows = self.rows[start : start + 200]
+            try:
+                blocks.append(_parse(rows, self.separator, columns, count, comma))
+            except ValueError:
+                blocks.append(
+                    np.array(
+                        [self._row(start + i, columns, width, comma) for i in range(len(rows))]
+                    )
+                )
+        return np.concatenate(blocks)
+
+    def _row(self, row: int, columns: list[int], width: int, comma: bool) -> list[float]:
+        cells = split(self.rows[row], self.separator)
+        if len(cells) < width or any(cells[max(width, self._count) :]):
+            found = len(cells) if len(cells) < width else len(trimmed(cells))
+            raise PosegpError(f"{self.place(row)} has {found} fields, not {width}")
+        values = []
+        for column in columns:
+            cell = cells[column]
+            try:
+                values.append(float(cell.translate(_SWAP) if comma else cell))
+            except ValueError:
+                if cell and cell not in MISSING:
+                    mark = "comma" if comma else "point"
+                    raise PosegpError(
+                        f"{self.place(row)}, field {column + 1}: {cell[:40]!r} is not a plain "
+                        f"number with a decimal {mark}"
+                    ) from None
+                values.append(np.nan)
+        return values
+
+
+# In a file with decimal commas a point groups thousands, and must fail to parse.
+_SWAP = str.maketrans(".,", "?.")
+
+
+def _parse(
+    rows: list[str], separator: str | None, columns: list[int], count: int, comma: bool
+) -> Array:
+    if comma:
+        rows = "\n".join(rows).translate(_SWAP).split("\n")
+    if separator and any(2 * separator in row for row in rows):
+        empty, filled = 2 * separator, f"{separator}nan{separator}"
+        rows = [row.replace(empty, filled).replace(empty, filled) for row in rows]
+    if separator:
+        rows = [row + "nan" if row[-1] == separator else row for row in rows]
+    # A field for every column makes NumPy check the length of each row, and skip the unused.
+    offsets = {column: 8 * i for i, column in enumerate(columns)}
+    fields = {
+        "names": [f"f{column}" for column in range(count)],
+        "formats": ["f8" if column in offsets else "U1" for column in range(count)],
+        "offsets": [offsets.get(column, 8 * len(columns)) for column in range(count)],
+        "itemsize": 8 * len(columns) + 8,
+    }
+    records = np.loadtxt(
+        rows,
+        np.dtype(fields),
+        delimiter=separator,
+        comments=None,
+        quotechar='"',
+        ndmin=1,  # type: ignore[call-overload]
+    )
+    if len(records) != len(rows):
+        raise ValueError("an open quote joined two rows")
+    return records.view(np.float64).reshape(len(rows), -1)[:, :-1]
