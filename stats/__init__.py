@@ -1,1 +1,26 @@
-"""."""
+"""Probability distributions on poses, Lie groups and symmetric spaces."""
+
+from typing import TYPE_CHECKING
+
+from ..geometry.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from .comparison import HeatKernel as HeatKernel
+    from .comparison import Radial as Radial
+    from .means import mean as mean
+    from .means import mean_and_covariance as mean_and_covariance
+    from .profiles import EPANECHNIKOV as EPANECHNIKOV
+    from .profiles import GAUSSIAN as GAUSSIAN
+    from .profiles import Profile as Profile
+    from .wrapped import Wrapped as Wrapped
+    from .wrapped import WrappedNormal as WrappedNormal
+else:
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            ".comparison": "HeatKernel Radial",
+            ".means": "mean mean_and_covariance",
+            ".profiles": "EPANECHNIKOV GAUSSIAN Profile",
+            ".wrapped": "Wrapped WrappedNormal",
+        },
+    )

@@ -1,0 +1,167 @@
+"""A radial law restricted to where exp is one-to-one: its mass, moments, quantiles and sampler.
+
+Everything is in whitened coordinates w, with u = Lw and L the Cholesky factor of the scale. L is
+lower triangular, so the cut depends only on the leading coordinates of w. Along each ray the
+radial law gives the integral exactly, which leaves a smooth integral over directions. Those are
+squeezed along axes much wider than the cut, so that the rule is as good for any scale.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..geometry.arrays import Array
+from ..geometry.errors import PosegpError
+from ..geometry.space import Space, from_spectrum
+from .profiles import RadialLaw, directions
+
+MAX_SPREAD = 1e6  # Radians. The model is flat to rounding well before this.
+_LEAST_ACCEPTANCE = 1e-4
+
+
+class Uncut:
+    """A law that ends before the cut."""
+
+    mass = 1.0
+
+    def __init__(self, law: RadialLaw) -> None:
+        self.law = law
+
+    def covariance(self) -> Array:
+        return np.eye(self.law.dim)
+
+    def quantile(self, probability: float) -> float:
+        """The radius within which this share of the mass lies."""
+        return float(self.law.ppf(probability))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        return self.law.sample(count, rng)
+
+
+class Cut(Uncut):
+    """A law that the cut trims. `root` is the leading block of L."""
+
+    def __init__(self, law: RadialLaw, space: Space, root: Array) -> None:
+        self.law, self._space, self._root = law, space, root
+        k, (inner, outer) = space.cut_dim, space.cut_radii
+        left, spreads, right = np.linalg.svd(root)
+        if spreads[0] > MAX_SPREAD:
+            raise PosegpError(
+                f"scale has a spread of {spreads[0]:.3g} rad; the limit is {MAX_SPREAD:g}"
+            )
+        self._width = math.sqrt(inner * outer / (k + 2))  # About that of a flat law.
+        self._squeeze = np.minimum(1, self._width / spreads)
+        # A round cut is symmetric about the principal axes. Any other gets a frame that varies
+        # smoothly with the scale, so that the rule's small error does too.
+        self._round = inner == outer
+        self._frame = right.T * self._squeeze @ (np.eye(k) if self._round else left.T)
+        leading, self._rest, weights = _rule(k, space.dim)
+        self._leading = leading @ self._frame.T
+        self._lengths, self._ends = self._rays(self._leading, self._rest)
+        with np.errstate(all="ignore"):
+            self._weights = weights * self._squeeze.prod() / self._lengths**space.dim
+            self.mass = float(self._weights @ law.cdf(self._ends))
+            self._ceiling = self._bound()
+            self._acceptance = self.mass / (self._squeeze.prod() * self._ceiling)
+        self._axes = right.T
+        if not _LEAST_ACCEPTANCE < self._acceptance < math.inf:
+            raise PosegpError(
+                f"a spread of {spreads[0]:.3g} rad is too wide to normalise and sample in the "
+                f"{space.dim} dimensions of {space}"
+            )
+
+    def covariance(self) -> Array:
+        k, dim = self._space.cut_dim, self._space.dim
+        weights = self._weights * self.law.second_moment(self._ends) / self._lengths**2 / self.mass
+        out = np.eye(dim) * (weights @ self._rest) / max(dim - k, 1)
+        out[:k, :k] = (self._leading.T * weights) @ self._leading
+        if self._round:  # The rule covers one orthant; the others cancel all cross terms.
+            variances = np.diagonal(self._axes.T @ out[:k, :k] @ self._axes)
+            out[:k, :k] = from_spectrum(self._axes, variances)
+        return out
+
+    def quantile(self, probability: float) -> float:
+        from scipy.optimize import brentq
+
+        ends, wanted = self.law.cdf(self._ends), probability * self.mass
+
+        def excess(log_share: float) -> float:
+            return self._weights @ np.minimum(ends, math.exp(log_share)) - wanted
+
+        return float(self.law.ppf(math.exp(brentq(excess, -700, 0, xtol=1e-14))))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Accept each direction in proportion to its ray's mass, then draw the radius."""
+        k, dim = self._space.cut_dim, self._space.dim
+
+        def propose(tries: int) -> Array:
+            z = directions(tries, dim, rng)
+            z[:, :k] = z[:, :k] @ self._frame.T
+            lengths, ends = self._rays(z[:, :k], np.vecdot(z[:, k:], z[:, k:]))
+            shares = self.law.cdf(ends)
+            keep = rng.random(tries) * self._ceiling * lengths**dim < shares
+            radii = self.law.ppf(rng.random(keep.sum()) * shares[keep])
+            return z[keep] * (radii / lengths[keep])[:, None]
+
+        return collect(propose, count, self._acceptance)
+
+    def _rays(self, leading: Array, rest: Array) -> tuple[Array, Array]:
+        """The length of each direction, and the radius at which its ray meets the cut."""
+        lengths = np.sqrt(np.einsum("ni,ni->n", leading, leading) + rest)
+        fractions = self._space.cut_fraction(leading @ self._root.T)
+        return lengths, lengths / np.maximum(fractions, 1e-100)
+
+    def _bound(self) -> float:
+        """A bound on cdf(end) / length^dim. What a direction loses in length it has in reach."""
+        lengths = np.geomspace(self._squeeze.min(), 1, 1024)
+        reach = self._width * np.sqrt(np.maximum(1 - lengths[1:] ** 2, 1e-100))
+        shares = self.law.cdf(lengths[1:] * self._space.cut_radii[1] / reach)
+        return float((shares / lengths[:-1] ** self._space.dim).max())
+
+
+def restrict(law: RadialLaw, space: Space, root: Array) -> Uncut:
+    """`law` within the cut of `space`, for a scale with the Cholesky factor `root`."""
+    leading = root[: space.cut_dim, : space.cut_dim]
+    if math.sqrt(np.vdot(leading, leading)) * law.reach <= space.cut_radii[0]:
+        return Uncut(law)
+    if np.linalg.norm(leading, 2) * law.reach <= space.cut_radii[0]:
+        return Uncut(law)
+    return Cut(law, space, leading)
+
+
+def collect(propose: Callable[[int], Array], count: int, acceptance: float) -> Array:
+    """`count` rows from a rejection sampler that returns the survivors of so many tries."""
+    parts, missing = [], count
+    while missing > 0 or not parts:
+        parts.append(propose(min(int(1.1 * missing / acceptance) + 16, 2**16))[:missing])
+        missing -= len(parts[-1])
+    return np.concatenate(parts)
+
+
+@functools.cache
+def _rule(k: int, dim: int) -> tuple[Array, Array, Array]:
+    """Unit vectors of R^dim, as k leading coordinates and the squared rest, with their weights.
+
+    Up to k = 3 every cut is round, and a Gauss rule covers one orthant. Above, a fixed Sobol
+    sequence covers the sphere.
+    """
+    if k > 3:
+        from scipy.special import ndtri
+        from scipy.stats import qmc
+
+        z = ndtri(qmc.Sobol(dim, rng=0).random_base2(16) + 2.0**-31)
+        for _ in range(8):  # Make the second moments exact, which removes the leading error.
+            z = z @ np.linalg.inv(np.linalg.cholesky(z.T @ z)).T
+            z /= np.linalg.norm(z, axis=1, keepdims=True)
+        return z[:, :k].copy(), np.vecdot(z[:, k:], z[:, k:]), np.full(len(z), 1 / len(z))
+    angles = k - (k == dim)
+    nodes, gauss = np.polynomial.legendre.leggauss((1, 512, 96, 28)[angles])
+    cos, sin = np.cos(np.pi / 4 * (nodes + 1)), np.sin(np.pi / 4 * (nodes + 1))
+    z, weights = np.ones((1, 1)), np.ones(1)
+    for known in range(1, angles + 1):  # Each angle adds a coordinate; the last may be the rest.
+        added = dim - k if known == k else 1
+        z = np.column_stack([np.kron(cos[:, None], z), sin.repeat(len(z))])
+        weights = np.kron(gauss * cos ** (known - 1) * sin ** (added - 1), weights)
+    return z[:, :k].copy(), np.vecdot(z[:, k:], z[:, k:]), weights / weights.sum()

@@ -1,0 +1,60 @@
+"""What every family of distributions shares."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..geometry.arrays import Array
+from ..geometry.errors import PosegpError, whole
+from ..geometry.space import Space
+
+_BLOCK = 4096  # Points per pass: their temporaries stay in the processor's cache.
+
+
+class Distribution(ABC):
+    """A law centred on `mean`, described by the tangent vectors u of x = exp(u, mean).
+
+    Densities are against the space's own volume: on groups, the Haar measure that agrees with
+    the tangent coordinates, in which SO(3) has volume 8π².
+    """
+
+    __array_ufunc__ = None  # So that `matrix @ distribution` reaches `__rmatmul__`.
+
+    def __init__(self, mean: Any, space: Space) -> None:
+        if not isinstance(space, Space):
+            raise PosegpError(f"space must be a Space such as Sphere(2), not {space!r}")
+        self.space, self.mean = space, space.check(mean)
+        if shape := space.batch_shape(self.mean):
+            raise PosegpError(f"mean must be a single point, not a batch of shape {shape}")
+
+    @abstractmethod
+    def _logpdf(self, u: Array) -> Array: ...
+
+    @abstractmethod
+    def _sample(self, count: int, rng: np.random.Generator) -> Array: ...
+
+    def logpdf(self, x: Any) -> Array:
+        return self._map(self._logpdf, x)
+
+    def pdf(self, x: Any) -> Array:
+        return np.exp(self.logpdf(x))
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, rng: Any = None) -> Any:
+        """Random points with the batch shape `size`; by default one. `rng` may be a seed."""
+        sizes = () if size is None else size if isinstance(size, tuple | list) else (size,)
+        shape = [whole("size", n, 0) for n in sizes]
+        u = self._sample(math.prod(shape), np.random.default_rng(rng))
+        return self.space._exp(u.reshape(*shape, self.space.dim), self.mean)
+
+    def _map(self, function: Callable[[Array], Array], x: Any) -> Array:
+        """A function of the tangent vector, for each point."""
+        checked = self.space.check(x)
+        points = self.space.flatten(checked)
+        out = np.empty(len(points))
+        for start in range(0, len(out), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            out[block] = function(self.space._log(points[block], self.mean))
+        return out.reshape(self.space.batch_shape(checked))[()]

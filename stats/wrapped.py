@@ -1,0 +1,180 @@
+"""Wrapped distributions (Chevallier and Guigui's type III), on any space."""
+
+import functools
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..geometry.arrays import Array
+from ..geometry.errors import PosegpError, positive, unknown_name
+from ..geometry.groups import POSES, LieGroup
+from ..geometry.space import Space
+from . import means, moments
+from .cut import restrict
+from .distribution import Distribution
+from .profiles import GAUSSIAN, Profile
+
+METHODS = ("moments", "likelihood")
+
+
+class Wrapped(Distribution):
+    """The law of x = exp(u, mean), for u from a radial profile K cut where exp stops being 1-to-1.
+
+        pdf(x) = K(√(uᵀ scale⁻¹ u)) / (J(u) √det(scale) · mass)
+
+    J is the Jacobian of exp, and `mass` the share of the profile within the cut. For poses,
+    x = mean @ Pose.exp(u), with u = (rotation, translation). `scale` is the covariance before the
+    cut, so it equals `covariance` only for a concentrated model. A model is a value: to change
+    it, build another.
+    """
+
+    def __init__(
+        self, mean: Any, scale: ArrayLike, *, profile: Profile = GAUSSIAN, space: Space = POSES
+    ) -> None:
+        super().__init__(mean, space)
+        self.scale, self._root = moments.factorise(scale, space.dim, "scale")
+        self.scale.flags.writeable = False
+        self.profile = _checked(profile)
+        self._cut = restrict(profile.law(space.dim), space, self._root)
+
+    @classmethod
+    def from_moments(
+        cls, mean: Any, covariance: ArrayLike, *, profile: Profile = GAUSSIAN, space: Space = POSES
+    ) -> Self:
+        """The model with this mean and this covariance after the cut."""
+        _, root = moments.factorise(covariance, space.dim, "covariance")
+        scale = moments.matching_scale(_checked(profile).law(space.dim), space, root)
+        if scale is None:
+            raise PosegpError(
+                "no scale gives so wide a covariance: even a flat profile has less within the "
+                "cut. Samples can still be fitted with the method 'likelihood'"
+            )
+        return cls(mean, scale, profile=profile, space=space)
+
+    @classmethod
+    def fit(
+        cls,
+        samples: Any,
+        weights: ArrayLike | None = None,
+        *,
+        method: str = "moments",
+        profile: Profile = GAUSSIAN,
+        space: Space = POSES,
+    ) -> Self:
+        """Match the samples' mean and covariance, or maximise the `"likelihood"` from there."""
+        if method not in METHODS:
+            raise unknown_name("method", method, METHODS)
+        points, shares = means.weighted(space, samples, weights)
+        means.require_samples(space, shares)
+        mean, _, covariance = means.centre(space, points, shares)
+        moments.require_full_rank(covariance, space.resolution(mean))
+        if method == "moments":
+            return cls.from_moments(mean, covariance, profile=profile, space=space)
+        from .likelihood import maximise
+
+        law = _checked(profile).law(space.dim)
+        best = maximise(law, space, points, shares, mean, covariance)
+        return cls(*best, profile=profile, space=space)
+
+    @property
+    def mass(self) -> float:
+        return self._cut.mass
+
+    @property
+    def covariance(self) -> Array:
+        """E[u uᵀ]."""
+        product = self._root @ self._cut.covariance() @ self._root.T
+        return 0.5 * (product + product.T)
+
+    def mahalanobis(self, x: Any) -> Array:
+        """√(uᵀ scale⁻¹ u) for each point."""
+        return np.sqrt(self._map(self._squares, x))
+
+    def confidence_radius(self, probability: float = 0.95) -> float:
+        """The `mahalanobis` distance within which this share of the samples falls."""
+        if positive("probability", probability) >= 1:
+            raise PosegpError(f"probability must be below 1, not {probability!r}")
+        return self._cut.quantile(float(probability))
+
+    def contains(self, x: Any, probability: float = 0.95) -> Array:
+        """Whether each point lies in the confidence region."""
+        return self.mahalanobis(x) <= self.confidence_radius(probability)
+
+    def inverse(self) -> Self:
+        """The law of x⁻¹. It is exact."""
+        group = self._group()
+        return self._moved(group.inverse(self.mean), group.adjoint(self.mean))
+
+    def __matmul__(self, other: Any) -> Self:
+        """The law of x @ y: exact for a fixed y, and moment-matched for an independent one."""
+        group = self._group()
+        if not isinstance(other, Wrapped):
+            return self._moved(group.compose(self.mean, other), group.adjoint(group.inverse(other)))
+        if other.space != group:
+            raise PosegpError(f"cannot compose a model on {group} with one on {other.space}")
+        from .composition import product_moments
+
+        mean, covariance = product_moments(group, self @ other.mean, other)
+        return self.from_moments(mean, covariance, profile=self.profile, space=group)
+
+    def __rmatmul__(self, other: Any) -> Self:
+        return self._moved(self._group().compose(other, self.mean), np.eye(self.space.dim))
+
+    def __repr__(self) -> str:
+        scale = np.array2string(self.scale, precision=4, separator=", ", prefix="    scale=")
+        return (
+            f"{type(self).__name__}(\n    mean={self.mean!r},\n    scale={scale},\n"
+            f"    profile={self.profile},\n    space={self.space},\n)"
+        )
+
+    def _moved(self, mean: Any, adjoint: Array) -> Self:
+        if self.space.batch_shape(mean):
+            raise PosegpError("a model can be composed with a single point, not with a batch")
+        root = adjoint @ self._root
+        return type(self)(mean, root @ root.T, profile=self.profile, space=self.space)
+
+    def _group(self) -> LieGroup:
+        if not isinstance(self.space, LieGroup):
+            raise PosegpError(f"{self.space} is no group, so it has no products or inverses")
+        return self.space
+
+    @functools.cached_property
+    def _whiten(self) -> Array:
+        # An upper triangular matrix is inverted without pivoting, so units do not matter.
+        return np.linalg.inv(self._root.T)
+
+    @functools.cached_property
+    def _log_volume(self) -> float:
+        return np.log(self._root.diagonal()).sum() + math.log(self.mass)
+
+    def _squares(self, u: Array) -> Array:
+        w = u @ self._whiten
+        return np.einsum("ni,ni->n", w, w)
+
+    def _tangent_logpdf(self, u: Array) -> Array:
+        return self._cut.law.log_density(self._squares(u)) - self._log_volume
+
+    def _logpdf(self, u: Array) -> Array:
+        return self._tangent_logpdf(u) - self.space.log_exp_jacobian(u)
+
+    def _sample(self, count: int, rng: np.random.Generator) -> Array:
+        return self._cut.sample(count, rng) @ self._root.T
+
+
+class WrappedNormal(Wrapped):
+    """The wrapped distribution with a Gaussian profile: `WrappedNormal(mean, scale)`."""
+
+    def __init__(
+        self, mean: Any, scale: ArrayLike, *, profile: Profile = GAUSSIAN, space: Space = POSES
+    ) -> None:
+        if profile.kernel is not GAUSSIAN.kernel:
+            raise PosegpError(f"a WrappedNormal is Gaussian; use Wrapped for {profile}")
+        super().__init__(mean, scale, profile=profile, space=space)
+
+
+def _checked(profile: Profile) -> Profile:
+    if not isinstance(profile, Profile):
+        raise PosegpError(f"profile must be GAUSSIAN, EPANECHNIKOV or a Profile, not {profile!r}")
+    return profile
