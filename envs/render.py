@@ -1,0 +1,99 @@
+"""Pictures of a scene in its own frame, from PyBullet."""
+
+import os
+import sys
+import time
+import weakref
+
+import numpy as np
+
+from ..geometry import Pose, PosegpError
+from ..geometry.arrays import Array
+from .bullet import pybullet
+from .solids import Piece, pieces
+from .task import Task, UniformStart
+
+WIDTH, HEIGHT = 480, 360
+BATCH = 20_000  # Triangles in one of PyBullet's shapes, which have a limit.
+
+
+class Camera:
+    def __init__(self, task: Task, window: bool) -> None:
+        if window and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            raise PosegpError("PyBullet's window needs a display, and DISPLAY is not set")
+        p, self._window = pybullet(), window
+        self._client = p.connect(p.GUI if window else p.DIRECT)
+        self.close = weakref.finalize(self, _disconnect, self._client)
+        self._add(pieces(task.obstacles), (0.72, 0.76, 0.82, 1))
+        self._body = self._add(pieces(task.body), (0.9, 0.25, 0.15, 1))
+        start = task.start
+        ends = [start.low, start.high] if isinstance(start, UniformStart) else [start.position]
+        seen = np.array([*ends, task.goal.position])
+        centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
+        extent = np.linalg.norm(np.subtract(task.workspace.high, task.workspace.low))
+        distance, yaw, pitch = 0.8 * extent, 35, -22
+        self._view = p.computeViewMatrixFromYawPitchRoll(centre, distance, yaw, pitch, 0, 2)
+        self._lens = p.computeProjectionMatrixFOV(40, WIDTH / HEIGHT, extent / 50, 10 * extent)
+        if window:
+            p.configureDebugVisualizer(p.COV_ENABLE_GUI, 0, physicsClientId=self._client)
+            p.resetDebugVisualizerCamera(0.6 * distance, yaw, pitch, centre, self._client)
+
+    def _add(self, solids: list[Piece], colour: tuple[float, ...]) -> list[int]:
+        p, bodies = pybullet(), []
+        triangles = np.concatenate([_surface(piece) for piece in solids])
+        for batch in np.split(triangles, range(BATCH, len(triangles), BATCH)):
+            normals = np.cross(batch[:, 1] - batch[:, 0], batch[:, 2] - batch[:, 0])
+            normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300
+            shape = p.createVisualShape(
+                p.GEOM_MESH,
+                vertices=batch.reshape(-1, 3).tolist(),
+                indices=list(range(3 * len(batch))),
+                normals=np.repeat(normals, 3, axis=0).tolist(),
+                uvs=[(0, 0)] * (3 * len(batch)),
+                rgbaColor=colour,
+                physicsClientId=self._client,
+            )
+            bodies.append(p.createMultiBody(0, -1, shape, physicsClientId=self._client))
+        return bodies
+
+    def show(self, pose: Pose, seconds: float) -> Array | None:
+        """An RGB frame or, with a window, a pause in which to look at it."""
+        p = pybullet()
+        if not p.isConnected(self._client):
+            raise PosegpError("PyBullet's window was closed")
+        for body in self._body:
+            p.resetBasePositionAndOrientation(
+                body, pose.position, np.roll(pose.wxyz, -1), physicsClientId=self._client
+            )
+        if self._window:
+            time.sleep(seconds)
+            return None
+        image = p.getCameraImage(
+            WIDTH,
+            HEIGHT,
+            self._view,
+            self._lens,
+            lightDirection=(1, -2.5, 4),
+            renderer=p.ER_TINY_RENDERER,
+            flags=p.ER_NO_SEGMENTATION_MASK,
+            physicsClientId=self._client,
+        )
+        return np.asarray(image[2], np.uint8).reshape(HEIGHT, WIDTH, 4)[..., :3].copy()
+
+
+def _disconnect(client: int) -> None:
+    if pybullet().isConnected(client):
+        pybullet().disconnect(client)
+
+
+def _surface(piece: Piece) -> Array:
+    import trimesh
+
+    if piece.cylinder:
+        shape, pose = piece.cylinder
+        return pose.apply(trimesh.creation.cylinder(shape.radius, shape.length).triangles)
+    if piece.triangles is not None:
+        return piece.triangles
+    if len(piece.points) < 4:
+        return np.resize(piece.points, (1, 3, 3))
+    return np.array(trimesh.convex.convex_hull(piece.points).triangles)
