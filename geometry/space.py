@@ -50,11 +50,22 @@ class Space(ABC):
 
     def exp(self, u: ArrayLike, base: Any = None) -> Any:
         """The end of the geodesic that leaves `base` (by default the origin) with velocity `u`."""
-        return self._exp(self.tangent(u), self.origin if base is None else self.check(base))
+        u = self.tangent(u)
+        return self._exp(u, self._base(base, u.shape[:-1]))
 
     def log(self, x: Any, base: Any = None) -> Array:
         """The velocity of a shortest geodesic from `base` (by default the origin) to `x`."""
-        return self._log(self.check(x), self.origin if base is None else self.check(base))
+        x = self.check(x)
+        return self._log(x, self._base(base, self.batch_shape(x)))
+
+    def _base(self, base: Any, shape: tuple[int, ...]) -> Any:
+        base = self.origin if base is None else self.check(base)
+        other = self.batch_shape(base)
+        try:
+            np.broadcast_shapes(shape, other)
+        except ValueError:
+            raise PosegpError(f"batch shapes {shape} and {other} do not broadcast") from None
+        return base
 
     def exp_jacobian(self, u: ArrayLike) -> Array:
         """det(d exp) at `u`: how exp changes volume."""

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .comparison import Radial as Radial
     from .means import mean as mean
     from .means import mean_and_covariance as mean_and_covariance
+    from .outliers import outlier_radius as outlier_radius
     from .profiles import EPANECHNIKOV as EPANECHNIKOV
     from .profiles import GAUSSIAN as GAUSSIAN
     from .profiles import Profile as Profile
@@ -20,6 +21,7 @@ else:
         {
             ".comparison": "HeatKernel Radial",
             ".means": "mean mean_and_covariance",
+            ".outliers": "outlier_radius",
             ".profiles": "EPANECHNIKOV GAUSSIAN Profile",
             ".wrapped": "Wrapped WrappedNormal",
         },

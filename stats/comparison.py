@@ -125,7 +125,7 @@ def _three_sphere(angles: Array, sigma: float) -> Array:
     theta = angles.clip(1e-5 * min(sigma, 1), np.pi - 1e-5 * min(sigma**2, 1))[:, None]
     turns = theta + 2 * np.pi * np.arange(-7, 8)
     total = (turns * np.exp(-0.5 * (turns**2 - theta**2) / sigma**2) / np.sin(theta)).sum(axis=1)
-    gaussian = -0.5 * (angles / sigma) ** 2 - 1.5 * math.log(2 * math.pi * sigma**2)
+    gaussian = -0.5 * (theta[:, 0] / sigma) ** 2 - 1.5 * math.log(2 * math.pi * sigma**2)
     return np.log(total) + gaussian + 0.5 * sigma**2
 
 

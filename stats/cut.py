@@ -9,6 +9,7 @@ squeezed along axes much wider than the cut, so that the rule is as good for any
 import functools
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,10 +22,19 @@ MAX_SPREAD = 1e6  # Radians. The model is flat to rounding well before this.
 _LEAST_ACCEPTANCE = 1e-4
 
 
+class _Nodes(NamedTuple):
+    leading: Array  # Each direction's coordinates that the cut bounds,
+    rest: Array  # the sum of the squares of its others,
+    lengths: Array  # and its length.
+    ends: Array  # The radius at which its ray meets the cut.
+    weights: Array
+
+
 class Uncut:
     """A law that ends before the cut."""
 
     mass = 1.0
+    axes: Array | None = None
 
     def __init__(self, law: RadialLaw) -> None:
         self.law = law
@@ -41,9 +51,9 @@ class Uncut:
 
 
 class Cut(Uncut):
-    """A law that the cut trims. `root` is the leading block of L."""
+    """A law that the cut trims. `root` is the leading block of L; the rule is laid along `axes`."""
 
-    def __init__(self, law: RadialLaw, space: Space, root: Array) -> None:
+    def __init__(self, law: RadialLaw, space: Space, root: Array, axes: Array | None) -> None:
         self.law, self._space, self._root = law, space, root
         k, (inner, outer) = space.cut_dim, space.cut_radii
         left, spreads, right = np.linalg.svd(root)
@@ -53,19 +63,17 @@ class Cut(Uncut):
             )
         self._width = math.sqrt(inner * outer / (k + 2))  # About that of a flat law.
         self._squeeze = np.minimum(1, self._width / spreads)
-        # A round cut is symmetric about the principal axes. Any other gets a frame that varies
-        # smoothly with the scale, so that the rule's small error does too.
-        self._round = inner == outer
-        self._frame = right.T * self._squeeze @ (np.eye(k) if self._round else left.T)
-        leading, self._rest, weights = _rule(k, space.dim)
-        self._leading = leading @ self._frame.T
-        self._lengths, self._ends = self._rays(self._leading, self._rest)
+        self._round, self._principal = inner == outer, right.T
+        self._frame = right.T * self._squeeze
+        if not self._round:
+            self.axes = _signed(space, left) if axes is None else axes
+            self._frame = self._frame @ left.T @ self.axes
         with np.errstate(all="ignore"):
-            self._weights = weights * self._squeeze.prod() / self._lengths**space.dim
-            self.mass = float(self._weights @ law.cdf(self._ends))
+            self._coupled = law.coupled(k)
+            self._nodes = self._quadrature(self._coupled.dim)
+            self.mass = float(self._nodes.weights @ self._coupled.cdf(self._nodes.ends))
             self._ceiling = self._bound()
             self._acceptance = self.mass / (self._squeeze.prod() * self._ceiling)
-        self._axes = right.T
         if not _LEAST_ACCEPTANCE < self._acceptance < math.inf:
             raise PosegpError(
                 f"a spread of {spreads[0]:.3g} rad is too wide to normalise and sample in the "
@@ -73,24 +81,28 @@ class Cut(Uncut):
             )
 
     def covariance(self) -> Array:
-        k, dim = self._space.cut_dim, self._space.dim
-        weights = self._weights * self.law.second_moment(self._ends) / self._lengths**2 / self.mass
-        out = np.eye(dim) * (weights @ self._rest) / max(dim - k, 1)
-        out[:k, :k] = (self._leading.T * weights) @ self._leading
-        if self._round:  # The rule covers one orthant; the others cancel all cross terms.
-            variances = np.diagonal(self._axes.T @ out[:k, :k] @ self._axes)
-            out[:k, :k] = from_spectrum(self._axes, variances)
+        k, out = self._space.cut_dim, np.eye(self._space.dim)
+        leading, rest, lengths, ends, weights = self._nodes
+        weights = weights * self._coupled.second_moment(ends) / lengths**2 / self.mass
+        if self._coupled.dim > k:
+            out *= weights @ rest / (self._coupled.dim - k)
+        out[:k, :k] = (leading.T * weights) @ leading
+        if self._round:  # It is symmetric about the principal axes; the rule covers one orthant.
+            variances = np.diagonal(self._principal.T @ out[:k, :k] @ self._principal)
+            out[:k, :k] = from_spectrum(self._principal, variances)
         return out
 
     def quantile(self, probability: float) -> float:
         from scipy.optimize import brentq
 
-        ends, wanted = self.law.cdf(self._ends), probability * self.mass
+        nodes = self._quadrature(self.law.dim)
+        shares = self.law.cdf(nodes.ends)
+        wanted = probability * (nodes.weights @ shares)
 
         def excess(log_share: float) -> float:
-            return self._weights @ np.minimum(ends, math.exp(log_share)) - wanted
+            return nodes.weights @ np.minimum(shares, math.exp(log_share)) - wanted
 
-        return float(self.law.ppf(math.exp(brentq(excess, -700, 0, xtol=1e-14))))
+        return float(self.law.ppf(math.exp(brentq(excess, -745, 0, xtol=1e-14))))
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Accept each direction in proportion to its ray's mass, then draw the radius."""
@@ -107,6 +119,12 @@ class Cut(Uncut):
 
         return collect(propose, count, self._acceptance)
 
+    def _quadrature(self, dim: int) -> _Nodes:
+        leading, rest, weights = _rule(self._space.cut_dim, dim)
+        leading = leading @ self._frame.T
+        lengths, ends = self._rays(leading, rest)
+        return _Nodes(leading, rest, lengths, ends, weights * self._squeeze.prod() / lengths**dim)
+
     def _rays(self, leading: Array, rest: Array) -> tuple[Array, Array]:
         """The length of each direction, and the radius at which its ray meets the cut."""
         lengths = np.sqrt(np.einsum("ni,ni->n", leading, leading) + rest)
@@ -121,14 +139,17 @@ class Cut(Uncut):
         return float((shares / lengths[:-1] ** self._space.dim).max())
 
 
-def restrict(law: RadialLaw, space: Space, root: Array) -> Uncut:
-    """`law` within the cut of `space`, for a scale with the Cholesky factor `root`."""
+def restrict(law: RadialLaw, space: Space, root: Array, axes: Array | None = None) -> Uncut:
+    """`law` within the cut of `space`, for a scale with the Cholesky factor `root`.
+
+    A search passes on the `axes` of its first result, so that the rule's error varies smoothly.
+    """
     leading = root[: space.cut_dim, : space.cut_dim]
     if math.sqrt(np.vdot(leading, leading)) * law.reach <= space.cut_radii[0]:
         return Uncut(law)
     if np.linalg.norm(leading, 2) * law.reach <= space.cut_radii[0]:
         return Uncut(law)
-    return Cut(law, space, leading)
+    return Cut(law, space, leading, axes)
 
 
 def collect(propose: Callable[[int], Array], count: int, acceptance: float) -> Array:
@@ -138,6 +159,15 @@ def collect(propose: Callable[[int], Array], count: int, acceptance: float) -> A
         parts.append(propose(min(int(1.1 * missing / acceptance) + 16, 2**16))[:missing])
         missing -= len(parts[-1])
     return np.concatenate(parts)
+
+
+def _signed(space: Space, axes: Array) -> Array:
+    """Principal axes with signs that the cut decides, so that the rule turns with the model."""
+    signs = np.ones(len(axes))
+    for i in range(1, len(axes)):
+        either = axes[:, :i] @ signs[:i] + np.outer([1, -1], axes[:, i])
+        signs[i] = (1, -1)[space.cut_fraction(either).argmax()]
+    return axes * signs
 
 
 @functools.cache
@@ -157,7 +187,7 @@ def _rule(k: int, dim: int) -> tuple[Array, Array, Array]:
             z /= np.linalg.norm(z, axis=1, keepdims=True)
         return z[:, :k].copy(), np.vecdot(z[:, k:], z[:, k:]), np.full(len(z), 1 / len(z))
     angles = k - (k == dim)
-    nodes, gauss = np.polynomial.legendre.leggauss((1, 512, 96, 28)[angles])
+    nodes, gauss = np.polynomial.legendre.leggauss((1, 256, 48, 28)[angles])
     cos, sin = np.cos(np.pi / 4 * (nodes + 1)), np.sin(np.pi / 4 * (nodes + 1))
     z, weights = np.ones((1, 1)), np.ones(1)
     for known in range(1, angles + 1):  # Each angle adds a coordinate; the last may be the rest.

@@ -9,9 +9,10 @@ from scipy.optimize import minimize
 
 from ..geometry.arrays import Array
 from ..geometry.errors import PosegpError
+from ..geometry.groups import LieGroup
 from ..geometry.space import Space
 from .cut import restrict
-from .moments import matching_scale
+from .moments import matching_root
 from .profiles import RadialLaw
 
 _STEP = 1e-5  # For central differences, in standard deviations.
@@ -19,11 +20,16 @@ _REFUSED = 1e6  # The cost of a scale too wide to normalise.
 
 
 def maximise(
-    law: RadialLaw, space: Space, points: Any, shares: Array, mean: Any, covariance: Array
+    law: RadialLaw, space: Space, points: Any, shares: Array, mean: Any, root: Array
 ) -> tuple[Any, Array]:
-    """The mean and scale of the likelihood's maximum nearest to the moment estimate."""
-    scale = matching_scale(law, space, np.linalg.cholesky(covariance))
-    cost = _Cost(law, space, points, shares, mean, covariance if scale is None else scale)
+    """The mean and scale factor at the likelihood's maximum nearest to the moment estimate."""
+    if isinstance(space, LieGroup) and mean is not space.origin:
+        # Far from the origin, the mean's last digit would be larger than the differences' step.
+        seen = space._between(mean, points)
+        shift, root = maximise(law, space, seen, shares, space.origin, root)
+        return mean @ shift, root
+    matched = matching_root(law, space, root)
+    cost = _Cost(law, space, points, shares, mean, root if matched is None else matched)
     start = np.zeros(space.dim * (space.dim + 3) // 2)
     found = minimize(cost, start, jac=cost.gradient, method="BFGS", options={"gtol": 1e-7})
     # The cost's rounding errors end a line search early; the gradient still shows the way.
@@ -45,11 +51,12 @@ class _Cost:
     """
 
     def __init__(
-        self, law: RadialLaw, space: Space, points: Any, shares: Array, mean: Any, scale: Array
+        self, law: RadialLaw, space: Space, points: Any, shares: Array, mean: Any, root: Array
     ) -> None:
         self._law, self._space, self._points, self._shares = law, space, points, shares
-        self._mean, self._root = mean, np.linalg.cholesky(scale)
+        self._mean, self._root = mean, root
         self._whiten, self._lower = np.linalg.inv(self._root.T), np.tril_indices(space.dim)
+        self._axes = restrict(law, space, root).axes
         # Most differences leave the mean, or the block that the cut depends on, as it was.
         self._seen_from = functools.lru_cache(4)(self._tangents)
         self._mass_of = functools.lru_cache(4)(self._log_mass)
@@ -78,8 +85,8 @@ class _Cost:
     def model(self, parameters: Array) -> tuple[Any, Array]:
         stretch = self._stretch(parameters)
         widen = max(1.0, self._squares(parameters, stretch)[0].max() / self._edge)
-        root = self._root @ stretch
-        return self._shifted(parameters[: self._space.dim]), widen * root @ root.T
+        root = math.sqrt(widen) * self._root @ stretch
+        return self._shifted(parameters[: self._space.dim]), root
 
     def _stretch(self, parameters: Array) -> Array:
         stretch = np.zeros_like(self._root)
@@ -102,4 +109,4 @@ class _Cost:
     def _log_mass(self, stretch: bytes) -> float:
         k = self._space.cut_dim
         leading = self._root[:k, :k] @ np.frombuffer(stretch).reshape(k, k)
-        return math.log(restrict(self._law, self._space, leading).mass)
+        return math.log(restrict(self._law, self._space, leading, self._axes).mass)

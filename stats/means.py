@@ -83,7 +83,15 @@ def centre(space: Space, points: Any, shares: Array) -> Centre:
     return best
 
 
-def square_root(covariance: Array) -> Array:
+def noise(space: Space, point: Any, covariance: Array) -> Array:
+    """The size below which each coordinate of the samples' tangents is rounding error."""
+    k, spread = space.cut_dim, np.sqrt(np.diagonal(covariance))
+    if k:  # Rotations mix the coordinates within each part, rounding errors included.
+        spread[:k], spread[k:] = spread[:k].max(), spread[k:].max(initial=0)
+    return 1e-13 * spread + 4 * space.resolution(point) + 1e-150
+
+
+def _square_root(covariance: Array) -> Array:
     """Vectors c (rows) with Σ c cᵀ = covariance, which may be singular or in mixed units."""
     spread = np.sqrt(np.maximum(np.diagonal(covariance), 1e-300))
     values, vectors = np.linalg.eigh(covariance / spread / spread[:, None])
@@ -108,14 +116,11 @@ def _descend(
         moment = shares[0] * (u.T @ u) if equal else (u.T * shares) @ u
         if not np.isfinite(moment).all():
             raise PosegpError("the samples lie too far apart for floating-point numbers")
-        spread = np.sqrt(np.diagonal(moment))
-        if k:  # Rotations mix the coordinates within each part, rounding errors included.
-            spread[:k], spread[k:] = spread[:k].max(), spread[k:].max(initial=0)
-        error = (np.abs(drift) / (1e-13 * spread + 4 * space.resolution(point) + 1e-300)).max()
+        error = (np.abs(drift) / noise(space, point, moment)).max()
         least, stalled = (error, 0) if error < least else (least, stalled + 1)
         if error <= 1 or (stalled > 5 and error < 1e6):
             return Centre(point, u, 0.5 * (moment + moment.T))
-        bend = space.curvature(square_root(moment - np.outer(drift, drift))).sum(axis=0) / 3
+        bend = space.curvature(_square_root(moment - np.outer(drift, drift))).sum(axis=0) / 3
         bend /= max(1.0, 2 * np.trace(bend))  # At most twice the plain step, so that it descends.
         point = space._exp(np.linalg.solve(identity - bend, drift), point)
     raise PosegpError(f"{_NOT_UNIQUE}: they are too widely spread for the search to settle")

@@ -28,36 +28,46 @@ def factorise(matrix: ArrayLike, dim: int, name: str) -> tuple[Array, Array]:
     return symmetric, root
 
 
-def require_full_rank(covariance: Array, resolution: Array) -> None:
+def root_of(rows: Array) -> Array:
+    """The Cholesky factor of `rows.T @ rows`, without forming it.
+
+    Far from the origin a turn and a shift are so strongly correlated that the product loses what
+    is left of the shift. So models are passed around as factors.
+    """
+    upper = np.linalg.qr(rows, mode="r")
+    return upper.T * np.copysign(1, upper.diagonal())
+
+
+def require_full_rank(root: Array, noise: Array) -> None:
     """Refuse a covariance that has nothing but rounding errors along some direction."""
-    spread = np.sqrt(np.diagonal(covariance))
-    unit = spread + 1e8 * resolution + 1e-150  # Rounding errors then have variances near 1e-16.
-    rank = int((np.linalg.eigvalsh(covariance / unit / unit[:, None]) > 1e-14).sum())
-    if rank < len(spread):
+    rank = int((np.linalg.svdvals(root / noise[:, None]) > 8).sum())
+    if rank < len(root):
         raise PosegpError(
-            f"the samples vary in only {rank} of {len(spread)} directions, so their covariance "
+            f"the samples vary in only {rank} of {len(root)} directions, so their covariance "
             "is singular and they have no density"
         )
 
 
-def matching_scale(law: RadialLaw, space: Space, root: Array) -> Array | None:
-    """The scale whose cut law has the covariance `root @ root.T`, or None if none is so wide.
+def matching_root(law: RadialLaw, space: Space, root: Array) -> Array | None:
+    """The factor of the scale that gives the covariance `root @ root.T`; None if it is too wide.
 
     The cut changes neither the regression of the other coordinates on those that it bounds nor
     the shape of the residual. So only the bounded block is iterated, on its whitened inverse.
     """
     k, identity = space.cut_dim, np.eye(space.cut_dim)
-    if not isinstance(restrict(law, space, root), Cut):
-        return root @ root.T
-    precision, inputs, outputs = identity, [], []
+    cut = restrict(law, space, root)
+    if not isinstance(cut, Cut):
+        return root
+    precision, stretch, axes = identity, identity, cut.axes
+    inputs: list[Array] = []
+    outputs: list[Array] = []
     for _ in range(300):
-        stretch = np.linalg.cholesky(np.linalg.inv(precision))
-        whitened = restrict(law, space, root[:k, :k] @ stretch).covariance()
+        whitened = cut.covariance()
         residual = identity - np.linalg.inv(stretch @ whitened[:k, :k] @ stretch.T)
         if np.abs(residual).max() < 1e-12:
             shape = np.eye(space.dim) / np.sqrt(whitened[-1, -1])
             shape[:k, :k] = stretch
-            return (root @ shape) @ (root @ shape).T
+            return root @ shape
         target = _floored(precision + residual)
         if np.abs(target - precision).max() < 1e-13:
             break
@@ -66,6 +76,8 @@ def matching_scale(law: RadialLaw, space: Space, root: Array) -> Array | None:
         steps = np.subtract(outputs, inputs)
         mix = np.linalg.lstsq(np.diff(steps, axis=0).T, steps[-1], rcond=1e-8)[0]
         precision = _floored(target - (mix @ np.diff(outputs, axis=0)).reshape(k, k))
+        stretch = np.linalg.cholesky(np.linalg.inv(precision))
+        cut = restrict(law, space, root[:k, :k] @ stretch, axes)
     return None
 
 

@@ -24,6 +24,10 @@ class RadialLaw:
         """The log density of the vector, at r²."""
         return -0.5 * (squares + self.dim * math.log(2 * math.pi))
 
+    def coupled(self, k: int) -> "RadialLaw":
+        """The law of the first k coordinates together with all that depend on them."""
+        return RadialLaw(k)
+
     def cdf(self, r: Any) -> Array:
         from scipy.special import chdtr
 
@@ -110,6 +114,9 @@ class _Tabulated(RadialLaw):
 
     def log_density(self, squares: Array) -> Array:
         return self._log_kernel(np.sqrt(squares) * self._unit) + self._log_height
+
+    def coupled(self, k: int) -> RadialLaw:
+        return self
 
     def cdf(self, r: Any) -> Array:
         return self._cumulative(r, 0)

@@ -14,7 +14,7 @@ from ..geometry.space import Space
 from . import means, moments
 from .cut import restrict
 from .distribution import Distribution
-from .profiles import GAUSSIAN, Profile
+from .profiles import GAUSSIAN, Profile, RadialLaw
 
 METHODS = ("moments", "likelihood")
 
@@ -34,10 +34,35 @@ class Wrapped(Distribution):
         self, mean: Any, scale: ArrayLike, *, profile: Profile = GAUSSIAN, space: Space = POSES
     ) -> None:
         super().__init__(mean, space)
-        self.scale, self._root = moments.factorise(scale, space.dim, "scale")
-        self.scale.flags.writeable = False
-        self.profile = _checked(profile)
-        self._cut = restrict(profile.law(space.dim), space, self._root)
+        self._shape(*moments.factorise(scale, space.dim, "scale"), profile)
+
+    def _shape(self, scale: Array, root: Array, profile: Profile) -> None:
+        self.scale, self._root, self.profile = scale, root, profile
+        scale.flags.writeable = False
+        self._cut = restrict(self._law(profile, self.space), self.space, root)
+
+    @classmethod
+    def _law(cls, profile: Profile, space: Space) -> RadialLaw:
+        if not isinstance(profile, Profile):
+            raise PosegpError(f"profile must be a Profile such as EPANECHNIKOV, not {profile!r}")
+        return profile.law(space.dim)
+
+    @classmethod
+    def _from_root(cls, mean: Any, root: Array, profile: Profile, space: Space) -> Self:
+        model = object.__new__(cls)
+        Distribution.__init__(model, mean, space)
+        model._shape(root @ root.T, root, profile)
+        return model
+
+    @classmethod
+    def _matching(cls, mean: Any, root: Array, profile: Profile, space: Space) -> Self:
+        matched = moments.matching_root(cls._law(profile, space), space, root)
+        if matched is None:
+            raise PosegpError(
+                "no scale gives so wide a covariance: even a flat profile has less within the "
+                "cut. Samples can still be fitted with the method 'likelihood'"
+            )
+        return cls._from_root(mean, matched, profile, space)
 
     @classmethod
     def from_moments(
@@ -45,13 +70,7 @@ class Wrapped(Distribution):
     ) -> Self:
         """The model with this mean and this covariance after the cut."""
         _, root = moments.factorise(covariance, space.dim, "covariance")
-        scale = moments.matching_scale(_checked(profile).law(space.dim), space, root)
-        if scale is None:
-            raise PosegpError(
-                "no scale gives so wide a covariance: even a flat profile has less within the "
-                "cut. Samples can still be fitted with the method 'likelihood'"
-            )
-        return cls(mean, scale, profile=profile, space=space)
+        return cls._matching(mean, root, profile, space)
 
     @classmethod
     def fit(
@@ -68,15 +87,15 @@ class Wrapped(Distribution):
             raise unknown_name("method", method, METHODS)
         points, shares = means.weighted(space, samples, weights)
         means.require_samples(space, shares)
-        mean, _, covariance = means.centre(space, points, shares)
-        moments.require_full_rank(covariance, space.resolution(mean))
+        mean, tangents, covariance = means.centre(space, points, shares)
+        root = moments.root_of(tangents * np.sqrt(shares)[:, None])
+        moments.require_full_rank(root, means.noise(space, mean, covariance))
         if method == "moments":
-            return cls.from_moments(mean, covariance, profile=profile, space=space)
+            return cls._matching(mean, root, profile, space)
         from .likelihood import maximise
 
-        law = _checked(profile).law(space.dim)
-        best = maximise(law, space, points, shares, mean, covariance)
-        return cls(*best, profile=profile, space=space)
+        best = maximise(cls._law(profile, space), space, points, shares, mean, root)
+        return cls._from_root(*best, profile, space)
 
     @property
     def mass(self) -> float:
@@ -85,8 +104,8 @@ class Wrapped(Distribution):
     @property
     def covariance(self) -> Array:
         """E[u uᵀ]."""
-        product = self._root @ self._cut.covariance() @ self._root.T
-        return 0.5 * (product + product.T)
+        root = self._covariance_root()
+        return root @ root.T
 
     def mahalanobis(self, x: Any) -> Array:
         """√(uᵀ scale⁻¹ u) for each point."""
@@ -116,8 +135,8 @@ class Wrapped(Distribution):
             raise PosegpError(f"cannot compose a model on {group} with one on {other.space}")
         from .composition import product_moments
 
-        mean, covariance = product_moments(group, self @ other.mean, other)
-        return self.from_moments(mean, covariance, profile=self.profile, space=group)
+        mean, root = product_moments(group, self @ other.mean, other)
+        return self._matching(mean, root, self.profile, group)
 
     def __rmatmul__(self, other: Any) -> Self:
         return self._moved(self._group().compose(other, self.mean), np.eye(self.space.dim))
@@ -132,8 +151,11 @@ class Wrapped(Distribution):
     def _moved(self, mean: Any, adjoint: Array) -> Self:
         if self.space.batch_shape(mean):
             raise PosegpError("a model can be composed with a single point, not with a batch")
-        root = adjoint @ self._root
-        return type(self)(mean, root @ root.T, profile=self.profile, space=self.space)
+        root = moments.root_of((adjoint @ self._root).T)
+        return self._from_root(mean, root, self.profile, self.space)
+
+    def _covariance_root(self) -> Array:
+        return self._root @ np.linalg.cholesky(self._cut.covariance())
 
     def _group(self) -> LieGroup:
         if not isinstance(self.space, LieGroup):
@@ -166,15 +188,9 @@ class Wrapped(Distribution):
 class WrappedNormal(Wrapped):
     """The wrapped distribution with a Gaussian profile: `WrappedNormal(mean, scale)`."""
 
-    def __init__(
-        self, mean: Any, scale: ArrayLike, *, profile: Profile = GAUSSIAN, space: Space = POSES
-    ) -> None:
-        if profile.kernel is not GAUSSIAN.kernel:
+    @classmethod
+    def _law(cls, profile: Profile, space: Space) -> RadialLaw:
+        law = super()._law(profile, space)
+        if type(law) is not RadialLaw:
             raise PosegpError(f"a WrappedNormal is Gaussian; use Wrapped for {profile}")
-        super().__init__(mean, scale, profile=profile, space=space)
-
-
-def _checked(profile: Profile) -> Profile:
-    if not isinstance(profile, Profile):
-        raise PosegpError(f"profile must be GAUSSIAN, EPANECHNIKOV or a Profile, not {profile!r}")
-    return profile
+        return law

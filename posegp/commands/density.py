@@ -1,0 +1,158 @@
+"""`posegp density`"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..geometry.errors import PosegpError
+from . import reading
+
+if TYPE_CHECKING:
+    from ..geometry import Pose
+    from ..geometry.arrays import Array
+    from ..stats import WrappedNormal
+
+_PICTURES = (".png", ".svg", ".pdf")
+_AXES = ("rx", "ry", "rz", "x", "y", "z")
+_LISTED = 20
+
+
+def command(
+    file: reading.File,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help="The picture (.png, .svg or .pdf) or its folder.  [default: FILE-density.png, "
+            "in the current folder]",
+            show_default=False,
+        ),
+    ] = None,
+    plot: Annotated[bool, typer.Option(help="Draw the picture.")] = True,
+    confidence: Annotated[
+        float, typer.Option(help="The share of the model's own poses that are no outliers.")
+    ] = 0.999,
+    robust: Annotated[
+        bool, typer.Option("--robust", help="Leave the outliers out and refit, until none is left.")
+    ] = False,
+    method: Annotated[str, typer.Option(help="moments or likelihood.")] = "moments",
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON, with every outlier.")
+    ] = False,
+    format: reading.Format = None,
+    layout: reading.Layout = None,
+    units: reading.Units = None,
+    time_unit: reading.TimeUnit = None,
+    quaternion_order: reading.QuaternionOrder = None,
+    body: reading.Body = None,
+    sample_rate: reading.SampleRate = None,
+) -> None:
+    """Fit a wrapped normal distribution to a file's poses, list the outliers and draw it."""
+    if not 0.5 <= confidence < 1:
+        raise PosegpError(f"--confidence must be at least 0.5 and below 1, not {confidence}")
+    picture = _picture(file, out)
+    recordings = reading.read_all(file, locals())
+    import numpy as np
+
+    from ..geometry import Pose
+
+    poses = Pose.concatenate(recording.poses for recording in recordings)
+    model, radius, fitted = _fit(poses, method, confidence, robust)
+    distances = model.mahalanobis(poses)
+    outside = np.flatnonzero(distances > radius)
+    outside = outside[np.argsort(-distances[outside], kind="stable")]
+    away = model.mean.between(poses[outside])
+    columns = {"index": outside}
+    if len(recordings) > 1:
+        columns["recording"] = np.repeat(range(len(recordings)), [len(r.poses) for r in recordings])
+    columns["frame"] = np.concatenate([recording.frames for recording in recordings])
+    if times := [r.times for r in recordings if r.times is not None]:
+        columns["time_s"] = np.concatenate(times)
+    columns |= {name: values[outside] for name, values in columns.items() if name != "index"}
+    columns |= {
+        "mahalanobis": distances[outside],
+        "angle_deg": np.degrees(away.angle()),
+        "distance_m": np.linalg.norm(away.position, axis=-1),
+    }
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    summary = {
+        "version": 1,
+        "poses": len(poses),
+        "fitted": int(fitted.sum()),
+        "method": method,
+        "mean": model.mean.as_array().tolist(),
+        "scale": model.scale.tolist(),
+        "covariance": model.covariance.tolist(),
+        "mean_log_density": float(model.logpdf(poses[fitted]).mean()),
+        "confidence": confidence,
+        "radius": radius if radius < np.inf else None,
+        "outliers": [dict(zip(columns, row, strict=True)) for row in rows],
+        "picture": str(picture) if plot else None,
+    }
+    print(json.dumps(summary, indent=2) if as_json else _text(summary), flush=True)
+    if plot:
+        from ..bench.density_plot import draw_density
+
+        draw_density(picture, model, poses, radius, file.name)
+
+
+def _picture(file: Path, out: Path | None) -> Path:
+    if out is None or out.is_dir() or not out.suffix:
+        return (out or Path()) / f"{file.stem}-density.png"
+    if out.suffix.lower() not in _PICTURES:
+        raise PosegpError(f"--out must be a folder or end in {', '.join(_PICTURES)}, not {out}")
+    return out
+
+
+def _fit(
+    poses: "Pose", method: str, confidence: float, robust: bool
+) -> tuple["WrappedNormal", float, "Array"]:
+    """The model, the distance beyond which a pose is an outlier, and which poses were fitted."""
+    import numpy as np
+
+    from ..stats import WrappedNormal, outlier_radius
+
+    fitted = np.ones(len(poses), bool)
+    while True:
+        model = WrappedNormal.fit(poses[fitted], method=method)
+        radius = outlier_radius(model, fitted.sum(), confidence)
+        inside = fitted & (model.mahalanobis(poses) <= radius) if robust else fitted
+        if inside.sum() == fitted.sum():
+            return model, radius, fitted
+        if 2 * inside.sum() < len(poses):
+            raise PosegpError("--robust would leave out most poses; raise --confidence")
+        fitted = inside
+
+
+def _text(summary: dict[str, Any]) -> str:
+    import numpy as np
+
+    def numbers(values: Any, style: str = "z.6f") -> str:
+        return " ".join(format(value, style) for value in values)
+
+    spread, outliers = np.sqrt(np.diagonal(summary["covariance"])), summary["outliers"]
+    lines = [
+        f"Wrapped normal, fitted by {summary['method']} to {summary['fitted']:,} of "
+        f"{summary['poses']:,} poses",
+        f"mean position     {numbers(summary['mean'][:3])} m",
+        f"mean wxyz         {numbers(summary['mean'][3:])}",
+        f"rotation std      {numbers(np.degrees(spread[:3]), '.4g')} deg, about the mean's axes",
+        f"translation std   {numbers(spread[3:], '.4g')} m, along the mean's axes",
+        f"mean log density  {summary['mean_log_density']:.4f}",
+        "\nScale, in radians and metres",
+        f"   {numbers(_AXES, '>11')}",
+        *(f"{a:3}{numbers(row, 'z11.4g')}" for a, row in zip(_AXES, summary["scale"], strict=True)),
+        f"\n{len(outliers):,} outliers beyond the {100 * summary['confidence']:g}% region "
+        f"({summary['poses'] * (1 - summary['confidence']):.2g} expected)",
+    ]
+    if outliers:
+        lines.append(numbers(outliers[0], ">15"))
+    for row in outliers[:_LISTED]:
+        cells = (f"{v:15.3f}" if isinstance(v, float) else f"{v:15}" for v in row.values())
+        lines.append(" ".join(cells))
+    if len(outliers) > _LISTED:
+        lines.append(f"and {len(outliers) - _LISTED:,} more, which --json lists")
+    if name := summary["picture"]:
+        lines.append(f"\nPicture: {name if name.isprintable() else ascii(name)}")
+    return "\n".join(lines)
