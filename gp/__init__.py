@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from ..geometry.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from .forecast import Forecaster as Forecaster
+    from .forecast_scores import score_forecasts as score_forecasts
     from .kernel import Kernel as Kernel
     from .regression import GaussianProcess as GaussianProcess
     from .regression import LocalGP as LocalGP
@@ -12,6 +14,8 @@ else:
     __getattr__ = lazy_names(
         __name__,
         {
+            ".forecast": "Forecaster",
+            ".forecast_scores": "score_forecasts",
             ".kernel": "Kernel",
             ".regression": "GaussianProcess LocalGP",
         },

@@ -77,7 +77,8 @@ def find_bodies(names: list[str]) -> dict[str, Columns]:
             if groups[stem].setdefault(words[-1], column) != column:
                 raise PosegpError(f"the header has more than one column {names[column]!r}")
 
-    positions, rotations = {}, {}
+    positions: dict[str, tuple[list[int], int]] = {}
+    rotations: dict[str, tuple[list[int], bool]] = {}
     for stem, axes in groups.items():
         order = next((o for o in ("wxyz", "0123", "1234") if set(o) == set(axes)), None)
         if order and (order == "wxyz" or _ROTATION & set(stem)):

@@ -7,6 +7,7 @@ from ..geometry.errors import PosegpError
 from .columns import METRES, UNITS, Columns, find_bodies
 from .table import (
     HEAD_LINES,
+    MISSING,
     PADDING,
     SEPARATORS,
     Table,
@@ -67,12 +68,12 @@ def open_sheet(lines: list[str], suffix: str, format: str | None, layout: str | 
 
     start = next((i for i, line in enumerate(head) if _is_data(line, separator)), len(head))
     header = None if layout else _header(head[:start], separator)
-    if header:
-        start = header[0] + 1
+    # A short or lost first row is still a row; a title is not.
+    between = range(header[0] + 1 if header else 0, start)
+    start = next((i for i in between if _is_partial_row(head[i], separator)), start)
     table = Table(lines, start, separator)
-    stated = re.search(r"\b(?:units?\W+|in\s+)(\w+)", "\n".join(head[:start]), re.I)
-    units = UNITS.get(stated[1].lower()) if stated else None
-    units = units if units in METRES else None
+    stated = re.findall(r"\b(?:units?\W+|in +)(\w+)", "\n".join(head[:start]).lower())
+    units = next((UNITS[word] for word in stated if UNITS.get(word) in METRES), None)
     if layout:
         return Sheet("table", table, layout_columns(layout, table.width), table.width, units)
     if header:
@@ -86,6 +87,11 @@ def _is_data(line: str, separator: str | None) -> bool:
     return not is_comment(line) and numbers >= 3 and 2 * numbers > len(cells)
 
 
+def _is_partial_row(line: str, separator: str | None) -> bool:
+    cells = [cell for cell in split(line, separator) if cell and cell not in MISSING]
+    return bool(cells) and is_number(cells[0]) and 2 * sum(map(is_number, cells)) >= len(cells)
+
+
 def _header(lines: list[str], separator: str | None) -> tuple[int, list[str]] | None:
     """The index of the header's last line, and its names."""
     for index in reversed(range(len(lines))):
@@ -96,11 +102,11 @@ def _header(lines: list[str], separator: str | None) -> tuple[int, list[str]] | 
             names = split(line if mark else re.sub(r"\s+(?=[\[(])", "", line), mark)
             below = split(lines[index + 1], mark) if index + 1 < len(lines) else []
             units = [cell.strip("[]()") for cell in below]
-            has_units = len(units) == len(names) and any(u.lower() in UNITS for u in units)
-            if has_units and not any(is_number(u) and u != "1" for u in units):
-                names = [f"{name} [{unit}]" for name, unit in zip(names, units, strict=True)]
-                if find_bodies(names):
-                    return index + 1, names
+            if len(units) == len(names) and not any(is_number(u) and u != "1" for u in units):
+                pairs = zip(names, units, strict=True)
+                joined = [f"{name} [{unit}]" if unit.isalpha() else name for name, unit in pairs]
+                if find_bodies(joined):
+                    return index + 1, trimmed(joined)
             if find_bodies(names):
                 return index, trimmed(names)
     return None
@@ -139,7 +145,8 @@ def _unnamed(
     first, width = table.sample[0], table.width
     if not any(_is_data(row, table.separator) for row in table.rows[:HEAD_LINES]):
         raise PosegpError("it holds no poses")
-    titles = [trimmed(split(line, table.separator)) for line in above if not is_comment(line)]
+    spaced = table.separator in (None, "\t")
+    titles = [trimmed(split(s, table.separator)) for s in above if not (spaced and is_comment(s))]
     titles = [cells for cells in titles if cells]
     if format not in LAYOUTS and titles and len(titles[-1]) == width > 3:
         raise PosegpError(
@@ -147,11 +154,10 @@ def _unnamed(
             "name them x y z qx qy qz qw, or give --layout"
         )
     # ros2 topic echo --csv: the stamp, one or two frame names, and the pose.
-    if width >= 10 and first[0].isdigit() and first[1].isdigit() and not is_number(first[2]):
+    if width >= 10 and [is_number(cell) for cell in first[:3]] == [True, True, False]:
         frames = "_" if is_number(first[3]) else "_ child_frame_id"
         layout = f"sec nanosec {frames} {_POSITION} qx qy qz qw"
         return Sheet("ros", table, layout_columns(layout, width, extra=True), width)
-    spaced = table.separator in (None, "\t")
     if format is None:
         if width == 12:
             format = "kitti"
@@ -197,7 +203,7 @@ def _qualisys(lines: list[str], separator: str | None) -> Sheet:
         raise PosegpError("it holds no poses")
     table = Table(lines, start, separator)
     # Each body has X, Y, Z, three angles, a residual and a matrix, and perhaps an empty cell.
-    filled = [column for column, cell in enumerate(table.sample[0]) if cell]
+    filled = [column for column, cell in enumerate(table.sample[0]) if is_number(cell)]
     lead = len(filled) - 16 * len(names)
     if lead not in (0, 2):
         raise PosegpError(

@@ -102,7 +102,7 @@ def read_recordings(
 
 def _read_array(path: Path, options: _Options) -> list[Recording]:
     try:
-        array = np.lib.format.open_memmap(path, "r")
+        array: Array = np.lib.format.open_memmap(path, "r")
     except (ValueError, EOFError) as error:
         raise PosegpError(f"it is no NumPy array of numbers: {error}") from None
     layout = options.layout or LAYOUTS.get(options.format or "")
@@ -189,7 +189,7 @@ def _choose(bodies: dict[str, Any], wanted: str | None) -> tuple[str, Any]:
     raise PosegpError(f"it has no body {wanted!r}; its bodies are {listed}")
 
 
-def _refuse(bad: Array, place: Callable[[int], str], cause: str) -> None:
+def _refuse(bad: Any, place: Callable[[int], str], cause: str) -> None:
     if bad.any():
         raise PosegpError(f"{place(int(bad.argmax()))} {cause}")
 
@@ -204,7 +204,7 @@ def _recording(rows: _Rows, columns: Columns, options: _Options, format: str | N
             "give --quaternion-order wxyz or xyzw"
         )
     values = rows.column(columns.position + order)
-    lost = ~values[:, 3:].any(axis=1)
+    lost: Any = ~values[:, 3:].any(axis=1)
     if not np.isfinite(values).all():
         missing = np.isnan(values)
         lost |= missing[:, :3].all(axis=1) | missing[:, 3:].all(axis=1)

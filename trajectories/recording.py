@@ -96,9 +96,13 @@ class Recording:
         jumped[self.gaps] = False
         return np.flatnonzero(jumped)
 
+    @cached_property
+    def breaks(self) -> Array:
+        return np.sort(np.concatenate([self.gaps, self.jumps]))
+
     def segments(self, min_poses: int = 1) -> list[Recording]:
         """The stretches between gaps and jumps: a velocity is valid only inside one."""
-        edges = [0, *self._breaks, len(self)]
+        edges = [0, *self.breaks, len(self)]
         return [self[a:b] for a, b in zip(edges, edges[1:], strict=False) if b - a >= min_poses]
 
     def sample(self, times: ArrayLike) -> tuple[Pose, Array]:
@@ -109,7 +113,7 @@ class Recording:
             raise PosegpError("this needs at least two poses with times; give --sample-rate")
         wanted = finite(times, (), "times")
         slack = 1e-3 * self._usual_interval
-        starts, ends = self.times[np.r_[0, self._breaks]], self.times[np.r_[self._breaks - 1, -1]]
+        starts, ends = self.times[np.r_[0, self.breaks]], self.times[np.r_[self.breaks - 1, -1]]
         segment = np.searchsorted(starts, wanted + slack, side="right") - 1
         inside = (segment >= 0) & (wanted <= ends[segment] + slack)
         poses = poses_along(self.poses, self.times, np.clip(wanted, starts[segment], ends[segment]))
@@ -117,7 +121,7 @@ class Recording:
 
     def summary(self) -> dict[str, Any]:
         """What `posegp inspect` shows. Totals leave out gaps and jumps."""
-        distance, angle = (np.delete(size, self._breaks - 1).sum() for size in self._steps)
+        distance, angle = (np.delete(size, self.breaks - 1).sum() for size in self._steps)
         x, y, z, w, *v = self.xyz_wxyz[0]
         cross = np.cross(np.eye(3), v)
         rotation = np.eye(3) + 2 * cross @ (w * np.eye(3) + cross)
@@ -153,10 +157,6 @@ class Recording:
     def __repr__(self) -> str:
         span = "no times" if self.times is None else f"{self.duration:g} s"
         return f"<Recording: {len(self)} poses, {span}, {self.dropped} dropped>"
-
-    @cached_property
-    def _breaks(self) -> Array:
-        return np.sort(np.concatenate([self.gaps, self.jumps]))
 
     @cached_property
     def _intervals(self) -> Array:

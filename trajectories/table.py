@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ SEPARATORS = ("\t", ";", ",", "|", None)  # None is any run of white space.
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-nan(ind)", "-")
 PADDING = ' \t,;|"\xa0'
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.I | re.A)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+[\t,;]\s*[-\d])")
 
 
 def is_number(cell: str) -> bool:
@@ -23,7 +25,8 @@ def is_number(cell: str) -> bool:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip(PADDING).startswith(("#", "%", "//"))
+    line = line.lstrip(PADDING)
+    return line.startswith(("#", "%", "//")) and not _SPREADSHEET_ERROR.match(line)
 
 
 def split(line: str, separator: str | None) -> list[str]:
@@ -151,7 +154,7 @@ def _parse(
         rows = [row + "nan" if row[-1] == separator else row for row in rows]
     # A field for every column makes NumPy check the length of each row, and skip the unused.
     offsets = {column: 8 * i for i, column in enumerate(columns)}
-    fields = {
+    fields: Any = {
         "names": [f"f{column}" for column in range(count)],
         "formats": ["f8" if column in offsets else "U1" for column in range(count)],
         "offsets": [offsets.get(column, 8 * len(columns)) for column in range(count)],
@@ -163,7 +166,7 @@ def _parse(
         delimiter=separator,
         comments=None,
         quotechar='"',
-        ndmin=1,  # type: ignore[call-overload]
+        ndmin=1,
     )
     if len(records) != len(rows):
         raise ValueError("an open quote joined two rows")

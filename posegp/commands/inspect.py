@@ -43,10 +43,11 @@ def _joined(parts: list[dict[str, Any]]) -> dict[str, Any]:
     if len(parts) == 1:
         return parts[0]
     total = dict(parts[0])
-    added = "poses dropped duration_s gaps jumps path_length_m total_rotation_deg".split()  # noqa: SIM905
-    for key, join in (*((key, sum) for key in added), ("longest_gap_s", max)):
-        if total[key] is not None:
-            total[key] = join(part[key] for part in parts)
+    for key in ("poses", "dropped", "gaps", "jumps", "path_length_m", "total_rotation_deg"):
+        total[key] = sum(part[key] for part in parts)
+    if total["duration_s"] is not None:
+        total["duration_s"] = sum(part["duration_s"] for part in parts)
+        total["longest_gap_s"] = max(part["longest_gap_s"] for part in parts)
     return {**total, "recordings": parts}
 
 

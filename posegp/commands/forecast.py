@@ -1,0 +1,57 @@
+"""`posegp forecast`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..geometry.errors import PosegpError
+from . import reading
+
+OUTPUTS = ("summary.csv", "errors.csv", "predicted.csv", "errors.png")
+
+
+def command(
+    file: reading.File,
+    rate: Annotated[
+        float, typer.Option(help="Forecasts per second; a velocity spans one such step.")
+    ] = 10.0,
+    horizon: Annotated[float, typer.Option(help="Seconds ahead.")] = 0.5,
+    train_share: Annotated[float, typer.Option(help="The earlier part to learn from.")] = 0.6,
+    out: Annotated[Path | None, typer.Option(help=f"A folder for {', '.join(OUTPUTS)}.")] = None,
+    format: reading.Format = None,
+    layout: reading.Layout = None,
+    units: reading.Units = None,
+    time_unit: reading.TimeUnit = None,
+    quaternion_order: reading.QuaternionOrder = None,
+    body: reading.Body = None,
+    sample_rate: reading.SampleRate = None,
+) -> None:
+    """Learn to predict the pose some time ahead from a recording's start, and score on the rest."""
+    recording = reading.read_one(file, locals())
+    if out and out.exists() and not out.is_dir():
+        raise PosegpError(f"--out must be a folder, but {out} is a file")
+    if out and file.resolve() in [(out / name).resolve() for name in OUTPUTS]:
+        raise PosegpError(f"--out would overwrite {file}; choose another folder")
+    from ..gp.forecast_scores import score_forecasts
+
+    scores = score_forecasts(recording, horizon, rate, train_share)
+    rows = scores.summary()
+    gp = rows[0]
+    print(
+        f"{gp['forecasts']} forecasts {horizon:g} s ahead, "
+        f"after learning from {scores.forecaster.examples} examples\n\n"
+        f"{'mean error':20}{'rotation (deg)':>16}{'position (m)':>16}"
+    )
+    for row in rows:
+        print(f"{row['method']:20}{row['rotation_error_deg']:16.4g}{row['position_error_m']:16.4g}")
+    print(
+        f"\nThe 95% regions cover {gp['pose_coverage_95']:.1%} of the poses, "
+        f"{gp['rotation_coverage_95']:.1%} of the rotations and "
+        f"{gp['position_coverage_95']:.1%} of the positions."
+    )
+    if out:
+        from ..bench.forecast_report import write_forecast_report
+
+        write_forecast_report(scores, out)
+        print(f"Wrote {', '.join(OUTPUTS)} to {out}")
