@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _se3, _so_n
-from .arrays import Array, finite, map_pairs
+from .arrays import Array, finite, map_pairs, map_rows
 from .errors import PosegpError, whole
 from .jit import jit
 from .pose import ORTHONORMAL_TOLERANCE, Pose
@@ -57,13 +57,13 @@ class LieGroup(Space):
 
     def adjoint(self, x: Any) -> Array:
         """Ad(x), for which x exp(u) x⁻¹ = exp(Ad(x) u)."""
-        m = self._matrix(self.check(x))[..., None, :, :]
-        return self.vee(m @ self._basis @ LieGroup._between(self, m, np.eye(self._size))).mT
+        m = self.check(x)[..., None, :, :]
+        return self.vee(m @ self._basis @ self._between(m, self.origin)).mT
 
     def ad(self, u: ArrayLike) -> Array:
         """The matrix of v ↦ [u, v]."""
-        m = self.hat(u)[..., None, :, :]
-        return self.vee(m @ self._basis - self._basis @ m).mT
+        u = self.tangent(u)
+        return (u @ self._brackets).reshape(*u.shape, self.dim)
 
     def dexp(self, u: ArrayLike) -> Array:
         """Σ (-ad u)ᵏ / (k + 1)!, for which exp(u + v) ≈ exp(u) exp(dexp(u) v)."""
@@ -97,7 +97,7 @@ class LieGroup(Space):
         return super().cut_fraction(u) if self.n <= 3 else self.angles(u)[..., 0] / math.pi
 
     def resolution(self, base: Any) -> Array:
-        distance = np.abs(self._matrix(base)[: self.n, self.n :]).max(initial=0)
+        distance = np.abs(base[: self.n, self.n :]).max(initial=0)
         return EPSILON * np.where(np.arange(self.dim) < self.cut_dim, 1.0, distance)
 
     def check(self, x: Any) -> Any:
@@ -134,9 +134,6 @@ class LieGroup(Space):
             m[..., :n, n], m[..., n, n] = transform(back, b[..., :n, n] - a[..., :n, n]), 1
         return m
 
-    def _matrix(self, x: Any) -> Array:
-        return x
-
     def _skew(self, u: Array) -> Array:
         upper = np.zeros((*u.shape[:-1], self.n, self.n))
         upper[..., self._rows, self._columns] = self._signs * u[..., : self.cut_dim]
@@ -145,6 +142,13 @@ class LieGroup(Space):
     @functools.cached_property
     def _basis(self) -> Array:
         return self.hat(np.eye(self.dim))
+
+    @functools.cached_property
+    def _brackets(self) -> Array:
+        """The structure constants: row i is ad of the i-th basis vector, flattened."""
+        return np.array(
+            [self.vee(m @ self._basis - self._basis @ m).T.ravel() for m in self._basis]
+        )
 
 
 class SpecialOrthogonal(LieGroup):
@@ -179,6 +183,13 @@ class Poses(SpecialEuclidean):
             "for points of another space, pass `space`"
         )
 
+    def adjoint(self, x: Any) -> Array:
+        pose = self.check(x)
+        return map_rows(_adjoint_rows, pose.xyz_wxyz, 36).reshape(*pose.shape, 6, 6)
+
+    def log_exp_jacobian(self, u: ArrayLike) -> Array:
+        return 4 * np.log(map_rows(_half_sinc_rows, self.tangent(u), 1)[..., 0])
+
     def resolution(self, base: Pose) -> Array:
         return EPSILON * np.repeat([1.0, np.abs(base.position).max()], 3)
 
@@ -191,9 +202,6 @@ class Poses(SpecialEuclidean):
     def _between(self, a: Pose, b: Pose) -> Pose:
         return a.between(b)
 
-    def _matrix(self, x: Pose) -> Array:
-        return x.as_matrix()
-
 
 @jit
 def _log_between_rows(bases: Array, poses: Array, out: Array) -> None:
@@ -203,4 +211,26 @@ def _log_between_rows(bases: Array, poses: Array, out: Array) -> None:
         _se3.store(out, i, _se3.log(seen))
 
 
+@jit
+def _adjoint_rows(poses: Array, out: Array) -> None:
+    for i in range(len(out)):
+        pose, matrix = _se3.pose_at(poses, i), out[i].reshape(6, 6)
+        for j in range(3):
+            axis = _se3.rotate(pose[3:], (1.0 * (j == 0), 1.0 * (j == 1), 1.0 * (j == 2)))
+            _se3.store(matrix.T, j, axis + _se3.cross(pose[:3], axis))
+            _se3.store(matrix.T, j + 3, (0.0, 0.0, 0.0) + axis)
+
+
+@jit
+def _half_sinc_rows(twists: Array, out: Array) -> None:
+    """s(θ/2) by its Taylor series in θ², which is exact up to a half turn and needs no root."""
+    for i in range(len(out)):
+        turn = _se3.twist_at(twists, i)[:3]
+        square, total = _se3.dot(turn, turn), 0.0
+        for coefficient in _HALF_SINC:
+            total = total * square + coefficient
+        out[i, 0] = total
+
+
+_HALF_SINC = tuple((-0.25) ** k / math.factorial(2 * k + 1) for k in reversed(range(11)))
 POSES = Poses()

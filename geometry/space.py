@@ -11,7 +11,7 @@ from .arrays import Array, finite
 from .errors import PosegpError
 
 EPSILON = float(np.finfo(float).eps)
-MAX_DIM = 500  # Curvature and covariance are dense matrices of this size.
+MAX_DIM = 250  # The mean works with dim³ entries of the curvature.
 
 
 class Space(ABC):
@@ -104,6 +104,12 @@ class Space(ABC):
         return hash(repr(self))
 
 
+def as_space(space: Any) -> Space:
+    if not isinstance(space, Space):
+        raise PosegpError(f"space must be a Space such as Sphere(2), not {space!r}")
+    return space
+
+
 def jacobi_jacobian(curvature: ArrayLike) -> Array:
     """det A(1) for A″ + RA = 0, A(0) = 0, A′(0) = I, given R as (..., d, d).
 
@@ -129,7 +135,7 @@ def transform(matrices: Array, vectors: Array) -> Array:
     return np.einsum("...ij,...j->...i", matrices, vectors)
 
 
-def refuse(bad: Array, what: str, cause: str) -> None:
+def refuse(bad: Any, what: str, cause: str) -> None:
     if np.any(bad):
         raise PosegpError(f"{what} {np.argmax(bad)} {cause}")
 

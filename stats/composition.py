@@ -6,7 +6,6 @@ import numpy as np
 
 from ..geometry.arrays import Array
 from ..geometry.groups import LieGroup
-from . import means
 from .moments import root_of
 
 if TYPE_CHECKING:
@@ -18,17 +17,21 @@ _SAMPLES = 2**16
 
 
 def product_moments(group: LieGroup, first: "Wrapped", second: "Wrapped") -> tuple[Any, Array]:
-    """The mean and covariance factor of first.mean · exp(a) exp(b), for the models' tangents."""
-    a, b, k = first._covariance_root().T, second._covariance_root().T, group.cut_dim
+    """The mean and covariance factor of x @ y = (x̄ @ ȳ) exp(a) exp(b)."""
+    mean, carry = first.mean @ second.mean, group.adjoint(group.inverse(second.mean))
+    a, b, k = (carry @ first._covariance_root()).T, second._covariance_root().T, group.cut_dim
     if np.square([a[:, :k], b[:, :k]]).sum() <= _SERIES_LIMIT:
         shift, rows = _series(group, a, b)
-        return group.exp(shift, first.mean), root_of(rows)
+        return group._exp(shift, mean), root_of(rows)
     rng = np.random.default_rng(0)  # A fixed rule: the same models give the same product.
     u, v = (_whitened(model._sample(_SAMPLES // 4, rng)) for model in (first, second))
     u, v = u @ a, v @ b
     products = group.exp(np.vstack([u, u, -u, -u])) @ group.exp(np.vstack([v, -v, v, -v]))
-    found = means.centre(group, products, np.full(_SAMPLES, 1 / _SAMPLES))
-    return first.mean @ found.point, root_of(found.tangents / np.sqrt(_SAMPLES))
+    # The mean is close to x̄ @ ȳ. A nearly uniform product must not wander off from there.
+    centre = group.origin
+    for _ in range(4):
+        centre = group._exp(group._log(products, centre).mean(axis=0), centre)
+    return mean @ centre, root_of(group._log(products, centre) / np.sqrt(_SAMPLES))
 
 
 def _series(group: LieGroup, a: Array, b: Array) -> tuple[Array, Array]:

@@ -39,7 +39,8 @@ class Uncut:
     def __init__(self, law: RadialLaw) -> None:
         self.law = law
 
-    def covariance(self) -> Array:
+    def covariance_root(self) -> Array:
+        """The Cholesky factor of E[w wᵀ]."""
         return np.eye(self.law.dim)
 
     def quantile(self, probability: float) -> float:
@@ -80,7 +81,7 @@ class Cut(Uncut):
                 f"{space.dim} dimensions of {space}"
             )
 
-    def covariance(self) -> Array:
+    def covariance_root(self) -> Array:
         k, out = self._space.cut_dim, np.eye(self._space.dim)
         leading, rest, lengths, ends, weights = self._nodes
         weights = weights * self._coupled.second_moment(ends) / lengths**2 / self.mass
@@ -90,19 +91,15 @@ class Cut(Uncut):
         if self._round:  # It is symmetric about the principal axes; the rule covers one orthant.
             variances = np.diagonal(self._principal.T @ out[:k, :k] @ self._principal)
             out[:k, :k] = from_spectrum(self._principal, variances)
-        return out
+        return np.linalg.cholesky(out)
 
     def quantile(self, probability: float) -> float:
-        from scipy.optimize import brentq
-
         nodes = self._quadrature(self.law.dim)
-        shares = self.law.cdf(nodes.ends)
-        wanted = probability * (nodes.weights @ shares)
-
-        def excess(log_share: float) -> float:
-            return nodes.weights @ np.minimum(shares, math.exp(log_share)) - wanted
-
-        return float(self.law.ppf(math.exp(brentq(excess, -745, 0, xtol=1e-14))))
+        order = nodes.ends.argsort()
+        shares, weights = np.r_[0, self.law.cdf(nodes.ends[order])], nodes.weights[order]
+        # As the radius grows, the mass gains from every ray that has not yet met the cut.
+        masses = np.r_[0, (np.diff(shares) * weights[::-1].cumsum()[::-1]).cumsum()]
+        return float(self.law.ppf(np.interp(probability * masses[-1], masses, shares)))
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Accept each direction in proportion to its ray's mass, then draw the radius."""
@@ -145,16 +142,17 @@ def restrict(law: RadialLaw, space: Space, root: Array, axes: Array | None = Non
     A search passes on the `axes` of its first result, so that the rule's error varies smoothly.
     """
     leading = root[: space.cut_dim, : space.cut_dim]
-    if math.sqrt(np.vdot(leading, leading)) * law.reach <= space.cut_radii[0]:
-        return Uncut(law)
-    if np.linalg.norm(leading, 2) * law.reach <= space.cut_radii[0]:
+    limit = (space.cut_radii[0] / law.reach) ** 2
+    # The trace bounds the largest variance, and settles most cases at once.
+    if np.vdot(leading, leading) <= limit or np.linalg.eigvalsh(leading @ leading.T)[-1] <= limit:
         return Uncut(law)
     return Cut(law, space, leading, axes)
 
 
 def collect(propose: Callable[[int], Array], count: int, acceptance: float) -> Array:
     """`count` rows from a rejection sampler that returns the survivors of so many tries."""
-    parts, missing = [], count
+    parts: list[Array] = []
+    missing = count
     while missing > 0 or not parts:
         parts.append(propose(min(int(1.1 * missing / acceptance) + 16, 2**16))[:missing])
         missing -= len(parts[-1])

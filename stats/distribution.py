@@ -9,7 +9,7 @@ import numpy as np
 
 from ..geometry.arrays import Array
 from ..geometry.errors import PosegpError, whole
-from ..geometry.space import Space
+from ..geometry.space import Space, as_space
 
 _BLOCK = 4096  # Points per pass: their temporaries stay in the processor's cache.
 
@@ -24,9 +24,9 @@ class Distribution(ABC):
     __array_ufunc__ = None  # So that `matrix @ distribution` reaches `__rmatmul__`.
 
     def __init__(self, mean: Any, space: Space) -> None:
-        if not isinstance(space, Space):
-            raise PosegpError(f"space must be a Space such as Sphere(2), not {space!r}")
-        self.space, self.mean = space, space.check(mean)
+        point = as_space(space).check(mean)
+        self.space = space
+        self.mean: Any = point.copy() if isinstance(point, np.ndarray) else point
         if shape := space.batch_shape(self.mean):
             raise PosegpError(f"mean must be a single point, not a batch of shape {shape}")
 

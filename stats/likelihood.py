@@ -104,7 +104,7 @@ class _Cost:
 
     def _tangents(self, shift: bytes) -> tuple[Array, float]:
         u = self._space._log(self._points, self._shifted(np.frombuffer(shift)))
-        return u @ self._whiten, self._shares @ self._space.log_exp_jacobian(u)
+        return u @ self._whiten, float(self._shares @ self._space.log_exp_jacobian(u))
 
     def _log_mass(self, stretch: bytes) -> float:
         k = self._space.cut_dim

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..geometry.arrays import Array, finite
 from ..geometry.errors import PosegpError
 from ..geometry.groups import POSES
-from ..geometry.space import Space
+from ..geometry.space import Space, as_space
 
 _MAX_STEPS = 2000
 _NOT_UNIQUE = "the samples have no unique mean"
@@ -40,7 +40,7 @@ def mean_and_covariance(
 
 def weighted(space: Space, samples: Any, weights: ArrayLike | None) -> tuple[Any, Array]:
     """The samples that count, along one axis, and weights that sum to 1."""
-    checked = space.check(samples)
+    checked = as_space(space).check(samples)
     points, shape = space.flatten(checked), space.batch_shape(checked)
     if not len(points):
         raise PosegpError("there are no samples")
@@ -106,7 +106,7 @@ def _descend(
     give_up: Callable[[Any], bool] = lambda point: False,
 ) -> Centre | None:
     """Newton's method, with the derivative I - E[R(u)]/3 that the curvature gives."""
-    k, identity, least, stalled = space.cut_dim, np.eye(space.dim), np.inf, 0
+    identity, least, stalled = np.eye(space.dim), np.inf, 0
     equal = shares.min() == shares.max()
     for _ in range(_MAX_STEPS):
         if give_up(point):
@@ -170,7 +170,7 @@ def _require_preference(space: Space, points: Any, shares: Array, best: Centre) 
         gain = np.square(space._log(points, space._exp(u, best.point))[:, :k]).sum(axis=1) - near
         average = shares @ gain
         deviation = np.sqrt(shares @ (gain - average) ** 2)
-        if average < deviation * min(0.3, 3 * np.linalg.norm(shares)):
+        if average < deviation * min(0.15, 3 * np.linalg.norm(shares)):
             raise PosegpError(f"{_NOT_UNIQUE}: they are spread evenly around a full turn")
 
 

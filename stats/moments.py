@@ -34,7 +34,7 @@ def root_of(rows: Array) -> Array:
     Far from the origin a turn and a shift are so strongly correlated that the product loses what
     is left of the shift. So models are passed around as factors.
     """
-    upper = np.linalg.qr(rows, mode="r")
+    upper = np.asarray(np.linalg.qr(rows, mode="r"))
     return upper.T * np.copysign(1, upper.diagonal())
 
 
@@ -54,18 +54,19 @@ def matching_root(law: RadialLaw, space: Space, root: Array) -> Array | None:
     The cut changes neither the regression of the other coordinates on those that it bounds nor
     the shape of the residual. So only the bounded block is iterated, on its whitened inverse.
     """
-    k, identity = space.cut_dim, np.eye(space.cut_dim)
     cut = restrict(law, space, root)
     if not isinstance(cut, Cut):
         return root
+    k, identity = space.cut_dim, np.eye(space.cut_dim)
     precision, stretch, axes = identity, identity, cut.axes
     inputs: list[Array] = []
     outputs: list[Array] = []
     for _ in range(300):
-        whitened = cut.covariance()
-        residual = identity - np.linalg.inv(stretch @ whitened[:k, :k] @ stretch.T)
+        whitened = cut.covariance_root()
+        reached = stretch @ whitened[:k, :k]
+        residual = identity - np.linalg.inv(reached @ reached.T)
         if np.abs(residual).max() < 1e-12:
-            shape = np.eye(space.dim) / np.sqrt(whitened[-1, -1])
+            shape = np.eye(space.dim) / whitened[-1, -1]
             shape[:k, :k] = stretch
             return root @ shape
         target = _floored(precision + residual)

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from ..geometry.arrays import Array
 from ..geometry.errors import PosegpError, positive, unknown_name
 from ..geometry.groups import POSES, LieGroup
-from ..geometry.space import Space
+from ..geometry.space import Space, as_space
 from . import means, moments
+from .composition import product_moments
 from .cut import restrict
 from .distribution import Distribution
 from .profiles import GAUSSIAN, Profile, RadialLaw
@@ -69,7 +70,7 @@ class Wrapped(Distribution):
         cls, mean: Any, covariance: ArrayLike, *, profile: Profile = GAUSSIAN, space: Space = POSES
     ) -> Self:
         """The model with this mean and this covariance after the cut."""
-        _, root = moments.factorise(covariance, space.dim, "covariance")
+        _, root = moments.factorise(covariance, as_space(space).dim, "covariance")
         return cls._matching(mean, root, profile, space)
 
     @classmethod
@@ -133,9 +134,7 @@ class Wrapped(Distribution):
             return self._moved(group.compose(self.mean, other), group.adjoint(group.inverse(other)))
         if other.space != group:
             raise PosegpError(f"cannot compose a model on {group} with one on {other.space}")
-        from .composition import product_moments
-
-        mean, root = product_moments(group, self @ other.mean, other)
+        mean, root = product_moments(group, self, other)
         return self._matching(mean, root, self.profile, group)
 
     def __rmatmul__(self, other: Any) -> Self:
@@ -155,7 +154,7 @@ class Wrapped(Distribution):
         return self._from_root(mean, root, self.profile, self.space)
 
     def _covariance_root(self) -> Array:
-        return self._root @ np.linalg.cholesky(self._cut.covariance())
+        return self._root @ self._cut.covariance_root()
 
     def _group(self) -> LieGroup:
         if not isinstance(self.space, LieGroup):

@@ -160,6 +160,9 @@ def test_se3_agrees_with_pose(rng):
     u, group = rng.normal(size=(10, 6)), SpecialEuclidean(3)
     assert_allclose(group.exp(u), Pose.exp(u).as_matrix(), atol=1e-15)
     assert_allclose(group.log(Pose.exp(u)), Poses().log(group.exp(u)), atol=1e-13)
+    assert_allclose(Poses().adjoint(Pose.exp(u)), group.adjoint(group.exp(u)), atol=1e-13)
+    half_turn = np.pi * np.eye(6)[0]
+    assert Poses().log_exp_jacobian(half_turn) == pytest.approx(4 * np.log(2 / np.pi), abs=1e-14)
     assert_allclose(group.hat(u[0])[:3, :3] @ u[1, :3], np.cross(u[0, :3], u[1, :3]))
 
 
@@ -188,7 +191,7 @@ def test_rounded_matrices_are_accepted(rng):
     "call, message",
     [
         (lambda: SpecialEuclidean(1), "at least 2"),
-        (lambda: SpecialEuclidean(10**6), "limit is 500"),
+        (lambda: SpecialEuclidean(10**6), "limit is 250"),
         (lambda: Grassmannian(3, 3), "from 1 to 2"),
         (lambda: SpecialEuclidean(4).exp(np.zeros(6)), r"shape \(..., 10\)"),
         (lambda: SpecialOrthogonal(3).log(np.diag([1.0, 1, -1])), "reflection"),

@@ -191,3 +191,15 @@ def test_products_agree_with_sampling(group, turn, rng):
     a, b = (random_model(group, turn, rng, shift=0.05) for _ in range(2))
     sampled = WrappedNormal.fit(a.rvs(150_000, rng=rng) @ b.rvs(150_000, rng=rng), space=group)
     assert_same(a @ b, sampled, 0.03)
+
+
+@pytest.mark.parametrize("turn", [1.5, 4])
+def test_a_tiny_second_factor_leaves_a_wide_model_as_it_is(turn, rng):
+    model, g = random_model(Poses(), turn, rng), Pose.random(rng=rng)
+    assert_same(model @ WrappedNormal(g, 1e-12 * np.eye(6)), model @ g, 1e-3)
+
+
+def test_products_far_from_the_origin(rng):
+    a, b = (random_model(Poses(), 0.1, rng, shift=1e-3) for _ in range(2))
+    far = Pose.from_parts([5e5, 6e6, 100])
+    assert_same((far @ a).inverse() @ (far @ b), a.inverse() @ b, 1e-4)

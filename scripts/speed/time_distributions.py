@@ -73,9 +73,9 @@ def jobs(scratch: Path) -> Iterator[Job]:
         peers = {"pytransform3d script": by_hand}
         yield Job("Fit, list and draw", size, ours, peers, interface="command line", rounds=2)
 
-    for count in (1_000_000, 10_000_000):
+    for count in (100_000, 1_000_000):
         poses = model.rvs(count, rng=rng)
-        fifth = RigidTransform.from_matrix(poses[: count // 5].as_matrix(), normalize=False)
+        fifth = RigidTransform.from_matrix(poses[: count // 5].as_matrix())
         peers = {"SciPy, a fifth of the logs": fifth.as_exp_coords}
         ours = partial(model.logpdf, poses)
         yield Job("Log density", f"{count:,} poses", ours, peers, target=1, rounds=3)
