@@ -16,6 +16,7 @@ from posegp.geometry import (
     Grassmannian,
     Hyperbolic,
     Poses,
+    Space,
     SpecialEuclidean,
     SpecialOrthogonal,
     Sphere,
@@ -101,6 +102,24 @@ def test_the_mass_of_a_round_gaussian(spread):
     assert model.mass == pytest.approx(stats.chi2.cdf((np.pi / spread) ** 2, 3), rel=1e-8)
     wide = WrappedNormal(np.eye(8)[0], spread**2 * np.eye(7), space=Sphere(7))
     assert wide.mass == pytest.approx(stats.chi2.cdf((np.pi / spread) ** 2, 7), rel=1e-8)
+
+
+@pytest.mark.parametrize("spread", [1, 2, 50])
+def test_the_mass_on_so4(spread):
+    """The larger angle is the sum of two independent χ₃ variables, times spread / √2."""
+    edge, chi = np.pi * np.sqrt(2) / spread, stats.chi(3)
+    x, weights = gauss(0, edge, 60)
+    model = WrappedNormal(np.eye(4), spread**2 * np.eye(6), space=SpecialOrthogonal(4))
+    assert model.mass == pytest.approx(weights @ (chi.pdf(x) * chi.cdf(edge - x)), rel=1e-3)
+
+
+def test_a_space_given_only_by_its_curvature(rng):
+    class Plain(Sphere):
+        exp_jacobian = Space.exp_jacobian
+
+    ours, known = (WrappedNormal(NORTH, np.eye(2), space=s) for s in (Plain(2), Sphere(2)))
+    x = ours.rvs(50, rng=rng)
+    assert_allclose(ours.logpdf(x), known.logpdf(x), atol=1e-10)
 
 
 @pytest.mark.parametrize("spread", [1, 3, 1e4])

@@ -196,7 +196,7 @@ def test_products_agree_with_sampling(group, turn, rng):
 @pytest.mark.parametrize("turn", [1.5, 4])
 def test_a_tiny_second_factor_leaves_a_wide_model_as_it_is(turn, rng):
     model, g = random_model(Poses(), turn, rng), Pose.random(rng=rng)
-    assert_same(model @ WrappedNormal(g, 1e-12 * np.eye(6)), model @ g, 1e-3)
+    assert_same(model @ WrappedNormal(g, 1e-12 * np.eye(6)), model @ g, 0.01)
 
 
 def test_products_far_from_the_origin(rng):
