@@ -84,7 +84,7 @@ class Geometry:
         return shape
 
     def closest(self, moving: int, fixed: int, pose: list[float]) -> tuple[Floats, float, Floats]:
-        """The obstacle's closest point in `UNITS`, the distance, and the normal towards the body."""
+        """The obstacle's closest point in `UNITS`, the distance, and the outward normal."""
         x, y, z, qw, qx, qy, qz = pose
         found = self._bullet.getClosestPoints(
             -1,

@@ -38,7 +38,7 @@ class PegInHoleEnv(gymnasium.Env[Array, Array]):
 
     def __init__(
         self,
-        task: str | os.PathLike[str] | Task = "open",
+        task: str | os.PathLike[str] | Task | dict[str, Any] = "open",
         scene_seed: int = 0,
         reward: str = "sparse",
         render_mode: str | None = None,
@@ -159,6 +159,8 @@ class PegInHoleEnv(gymnasium.Env[Array, Array]):
             from .render import Camera
 
             self._camera = Camera(self.task, window=self.render_mode == "human")
+        if self.render_mode == "rgb_array":
+            return self._camera.picture(Pose.unchecked(self._pose))
         return self._camera.show(Pose.unchecked(self._pose), 1 / self.metadata["render_fps"])
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from ..geometry import Pose, PosegpError
 from ..geometry.arrays import Array
 from .bullet import pybullet
-from .solids import Piece, pieces
+from .solids import Piece, pieces, surface
 from .task import Task, UniformStart
 
 WIDTH, HEIGHT = 480, 360
@@ -21,7 +21,7 @@ class Camera:
     def __init__(self, task: Task, window: bool) -> None:
         if window and sys.platform == "linux" and not os.environ.get("DISPLAY"):
             raise PosegpError("PyBullet's window needs a display, and DISPLAY is not set")
-        p, self._window = pybullet(), window
+        p = pybullet()
         self._client = p.connect(p.GUI if window else p.DIRECT)
         self.close = weakref.finalize(self, _disconnect, self._client)
         self._add(pieces(task.obstacles), (0.72, 0.76, 0.82, 1))
@@ -40,7 +40,7 @@ class Camera:
 
     def _add(self, solids: list[Piece], colour: tuple[float, ...]) -> list[int]:
         p, bodies = pybullet(), []
-        triangles = np.concatenate([_surface(piece) for piece in solids])
+        triangles = np.concatenate([surface(piece) for piece in solids])
         for batch in np.split(triangles, range(BATCH, len(triangles), BATCH)):
             normals = np.cross(batch[:, 1] - batch[:, 0], batch[:, 2] - batch[:, 0])
             normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300
@@ -56,8 +56,8 @@ class Camera:
             bodies.append(p.createMultiBody(0, -1, shape, physicsClientId=self._client))
         return bodies
 
-    def show(self, pose: Pose, seconds: float) -> Array | None:
-        """An RGB frame or, with a window, a pause in which to look at it."""
+    def show(self, pose: Pose, seconds: float = 0.0) -> None:
+        """Move the body, and pause for a look at it."""
         p = pybullet()
         if not p.isConnected(self._client):
             raise PosegpError("PyBullet's window was closed")
@@ -65,9 +65,11 @@ class Camera:
             p.resetBasePositionAndOrientation(
                 body, pose.position, np.roll(pose.wxyz, -1), physicsClientId=self._client
             )
-        if self._window:
-            time.sleep(seconds)
-            return None
+        time.sleep(seconds)
+
+    def picture(self, pose: Pose) -> Array:
+        p = pybullet()
+        self.show(pose)
         image = p.getCameraImage(
             WIDTH,
             HEIGHT,
@@ -84,16 +86,3 @@ class Camera:
 def _disconnect(client: int) -> None:
     if pybullet().isConnected(client):
         pybullet().disconnect(client)
-
-
-def _surface(piece: Piece) -> Array:
-    import trimesh
-
-    if piece.cylinder:
-        shape, pose = piece.cylinder
-        return pose.apply(trimesh.creation.cylinder(shape.radius, shape.length).triangles)
-    if piece.triangles is not None:
-        return piece.triangles
-    if len(piece.points) < 4:
-        return np.resize(piece.points, (1, 3, 3))
-    return np.array(trimesh.convex.convex_hull(piece.points).triangles)

@@ -69,6 +69,20 @@ def pieces(shapes: tuple[Shape, ...]) -> list[Piece]:
     return found
 
 
+def surface(piece: Piece) -> Array:
+    """Triangles (n, 3, 3) to draw."""
+    import trimesh
+
+    if piece.cylinder:
+        shape, pose = piece.cylinder
+        return pose.apply(trimesh.creation.cylinder(shape.radius, shape.length).triangles)
+    if piece.triangles is not None:
+        return piece.triangles
+    if len(piece.points) < 4:
+        return np.resize(piece.points, (1, 3, 3))
+    return np.array(trimesh.convex.convex_hull(piece.points).triangles)
+
+
 def _boxes(size: tuple[float, ...], hole: tuple[float, float] | None) -> list[Array]:
     """The corners of a box, or of the four walls around its hole."""
     if hole is None:

@@ -128,6 +128,7 @@ class Step(Settings):
 class Planning(Settings):
     """`margin` holds up to the approach pose, and `final_margin` from there or without one."""
 
+    use_approach: bool = True
     planner: Literal[
         "RRTConnect", "RRT", "RRTstar", "InformedRRTstar", "AORRTC", "BITstar", "BFMT", "FMT"
     ] = "RRTConnect"
@@ -163,6 +164,9 @@ class Task(Settings):
         ratio = self.step.translation / math.radians(self.step.rotation_deg)
         return self.planning.rotation_scale or ratio
 
+    def without_noise(self) -> Task:
+        return self.model_copy(update={"step": self.step.model_copy(update={"noise": 0.0})})
+
     def world_pose(self, scene_seed: int) -> Pose:
         from ..geometry import Pose
 
@@ -181,8 +185,10 @@ class Task(Settings):
         return self
 
 
-def load_task(task: str | os.PathLike[str] | Task) -> Task:
-    """A built-in task by name, or the task in a TOML file."""
+def load_task(task: str | os.PathLike[str] | Task | dict[str, Any]) -> Task:
+    """A built-in task by name, the task in a TOML file, or one from `Task.model_dump()`."""
+    if isinstance(task, dict):
+        return Task.parse(task, "task")
     return task if isinstance(task, Task) else Task.parse(_read(str(task), Path(), ()), task)
 
 

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 from .files import cache_dir
 
@@ -30,6 +31,25 @@ def _digest(name: str) -> str:
     return _digests[name]
 
 
+class _Cache(FunctionCache):
+    """Survives a damaged file, a full disk, and processes that compile at the same time."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        from filelock import FileLock
+
+        # Without the lock, two signatures can be given the same file.
+        with contextlib.suppress(OSError), FileLock(Path(self.cache_path) / "lock"):
+            super().save_overload(signature, compiled)
+
+
 def jit(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first call. Serial, with IEEE semantics: a division by zero does not raise."""
     compiled: Any = numba.njit(error_model="numpy", **options)(function)
@@ -37,10 +57,11 @@ def jit(function: Callable[..., Any], **options: Any) -> Any:
     users_folder = config.CACHE_DIR
     config.CACHE_DIR = str(cache_dir() / "compiled" / _digest(function.__module__))
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in every process.
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     config.CACHE_DIR = users_folder
     return compiled
 
 
 # Sums may be reordered, so that they use vector instructions. NaN and infinity keep their meaning.
-jit_sums = functools.partial(jit, fastmath={"reassoc", "contract", "nsz"})
+jit_sums = functools.partial(jit, fastmath={"reassoc", "contract", "nsz"}, forceinline=True)
+jit_inline = functools.partial(jit, forceinline=True)

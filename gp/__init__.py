@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from .forecast import Forecaster as Forecaster
     from .forecast_scores import score_forecasts as score_forecasts
     from .kernel import Kernel as Kernel
+    from .policy import GPPolicy as GPPolicy
+    from .policy import Policy as Policy
     from .regression import GaussianProcess as GaussianProcess
     from .regression import LocalGP as LocalGP
 else:
@@ -17,6 +19,7 @@ else:
             ".forecast": "Forecaster",
             ".forecast_scores": "score_forecasts",
             ".kernel": "Kernel",
+            ".policy": "GPPolicy Policy",
             ".regression": "GaussianProcess LocalGP",
         },
     )

@@ -11,7 +11,7 @@ import numpy as np
 from ..geometry import _se3
 from ..geometry._se3 import Array, Floats, pose_at
 from ..geometry.heat import log_heat
-from ..geometry.jit import jit
+from ..geometry.jit import jit, jit_inline
 
 CHORDAL, MAG, ARC, TANGENT, TUPLE, EULER, HEAT = range(7)
 WIDTH = 12  # Of an embedding.
@@ -60,26 +60,27 @@ def _tuple(rho: float, a: Floats, b: Floats, chord: float, sign: float) -> tuple
     return total * total, 2.0 * total * real
 
 
-def _squared(metric: Floats, a: Floats, b: Floats) -> tuple[float, float]:
+@jit_inline
+def squared(metric: Floats, a: Floats, b: Floats) -> tuple[float, float]:
     """The squared distance, and its derivative by log ρ (for `heat`, up to a constant)."""
     kind, rho = metric[0], metric[1]
     shift = (a[0] - b[0], a[1] - b[1], a[2] - b[2])
     moved = shift[0] * shift[0] + shift[1] * shift[1] + shift[2] * shift[2]
-    sign = math.copysign(1.0, (a[3] * b[3] + a[4] * b[4]) + (a[5] * b[5] + a[6] * b[6]))
-    chord = _gap(a[3:], b[3:], 1.0 if kind == EULER else sign)  # ‖q − q′‖²
+    product = (a[3] * b[3] + a[4] * b[4]) + (a[5] * b[5] + a[6] * b[6])
+    chord = max(2.0 - 2.0 * abs(product), 0.0)  # ‖q − q′‖² on one hemisphere
     sine = chord * (1.0 - 0.25 * chord)  # sin²(θ/2)
     if kind == CHORDAL:
         turn = sine
     elif kind == MAG:
         turn = chord
     elif kind == EULER:
-        turn = 0.25 * chord
+        turn = 0.25 * _gap(a[3:], b[3:], 1.0)
     elif kind == ARC:
         turn = (2.0 * math.asin(0.5 * math.sqrt(chord))) ** 2
     elif kind == TANGENT:
         turn = sine / max(1.0 - sine, 1e-30)
     elif kind == TUPLE:
-        return _tuple(rho, a, b, chord, sign)
+        return _tuple(rho, a, b, chord, math.copysign(1.0, product))
     else:
         turn, slope = _heat_turn(metric, chord)
         return moved + turn, slope
@@ -89,9 +90,6 @@ def _squared(metric: Floats, a: Floats, b: Floats) -> tuple[float, float]:
         axis = _se3.multiply(b[3:], _se3.conjugate(a[3:]))[1:]
         cross = 2.0 * rho * metric[2] * abs(_se3.dot(axis, shift))
     return moved + turn + cross, 2.0 * turn + cross
-
-
-squared = jit(_squared, forceinline=True)
 
 
 @jit
@@ -107,17 +105,36 @@ def pairwise(values: Array, a: Array, b: Array, factor: float, offset: float) ->
     return out
 
 
+@jit_inline
+def _fill(kind: int, metric: Floats, x: Array, factor: float, offset: float, out: Array) -> None:
+    """With the kind a constant, the compiler drops the other branches and vectorises this loop."""
+    plain = (float(kind), metric[1], 0.0) + metric[3:]
+    for i in range(len(out)):
+        first = (x[0, i], x[1, i], x[2, i], x[3, i], x[4, i], x[5, i], x[6, i])
+        for j in range(len(out)):
+            other = (x[0, j], x[1, j], x[2, j], x[3, j], x[4, j], x[5, j], x[6, j])
+            out[i, j] = factor * squared(plain, first, other)[0] + offset
+
+
 @jit
 def within(values: Array, blocks: Array, factor: float, offset: float, part: int) -> Array:
-    """The same inside each block (B, n, C), using symmetry. Part 1 is the derivative by log ρ."""
+    """The same inside each block (B, n, C). Part 1 is the derivative by log ρ."""
     metric, n = metric_of(values), blocks.shape[1]
-    out = np.empty((len(blocks), n, n))
+    out, columns = np.empty((len(blocks), n, n)), np.empty((7, n))
     for block in range(len(blocks)):
         rows, matrix = features(metric, blocks[block]), out[block]
+        if metric[0] in (CHORDAL, MAG) and not metric[2] and not part:
+            for i in range(n):
+                for c in range(7):
+                    columns[c, i] = rows[i, c]
+            if metric[0] == CHORDAL:
+                _fill(CHORDAL, metric, columns, factor, offset, matrix)
+            else:
+                _fill(MAG, metric, columns, factor, offset, matrix)
+            continue
         for i in range(n):
-            first = pose_at(rows, i)
             for j in range(i + 1):
-                value, slope = squared(metric, first, pose_at(rows, j))
+                value, slope = squared(metric, pose_at(rows, i), pose_at(rows, j))
                 matrix[i, j] = matrix[j, i] = factor * (slope if part else value) + offset
     return out
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ..geometry._se3 import Array
-from ..geometry.jit import jit, jit_sums
+from ..geometry.jit import jit_sums
 
 
-@jit
+@jit_sums
 def gather(rows: Array, nearest: Array, queries: Array) -> Array:
     """Blocks (B, k + 1, C): each query's neighbours, then the query."""
     k = nearest.shape[1]
@@ -26,30 +26,31 @@ def gather(rows: Array, nearest: Array, queries: Array) -> Array:
 def _factor(gram: Array, noise: float, low: Array) -> bool:
     """Cholesky of the neighbours' matrix plus noise. The query's row becomes L⁻¹k.
 
-    The diagonal holds reciprocals. Four rows go together, which hides the latency of each sum;
-    `low` has three spare rows for that.
+    The diagonal holds reciprocals. Tiles of four rows and two columns share their loads; `low` has
+    spare rows and a spare column for the tiles that overhang.
     """
     k = len(gram) - 1
-    for j in range(k):
-        total = 0.0
-        for p in range(j):
-            total += low[j, p] * low[j, p]
-        pivot = gram[j, j] + noise - total
-        if not pivot > 0.5 * noise:
-            return False
-        low[j, j] = scale = 1.0 / math.sqrt(pivot)
-        for i in range(j + 1, k + 1, 4):
-            a = b = c = d = 0.0
+    for j in range(0, k, 2):
+        first = second = link = 0.0
+        for i in range(j, k + 1, 4):
+            a = b = c = d = e = f = g = h = 0.0
             for p in range(j):
-                value = low[j, p]
-                a += low[i, p] * value
-                b += low[i + 1, p] * value
-                c += low[i + 2, p] * value
-                d += low[i + 3, p] * value
-            low[i, j] = (gram[j, i] - a) * scale
-            low[i + 1, j] = (gram[j, min(i + 1, k)] - b) * scale
-            low[i + 2, j] = (gram[j, min(i + 2, k)] - c) * scale
-            low[i + 3, j] = (gram[j, min(i + 3, k)] - d) * scale
+                u, v = low[j, p], low[j + 1, p]
+                w, x, y, z = low[i, p], low[i + 1, p], low[i + 2, p], low[i + 3, p]
+                a, b, c, d = a + w * u, b + x * u, c + y * u, d + z * u
+                e, f, g, h = e + w * v, f + x * v, g + y * v, h + z * v
+            if i == j:
+                pivot = gram[j, j] + noise - a
+                first = 1.0 / math.sqrt(pivot)
+                link = (gram[j, j + 1] - b) * first
+                other = gram[j + 1, j + 1] + noise - f - link * link if j + 1 < k else noise
+                second = 1.0 / math.sqrt(other)
+                if not (pivot > 0.5 * noise and other > 0.5 * noise):
+                    return False
+            for r, left, right in ((i, a, e), (i + 1, b, f), (i + 2, c, g), (i + 3, d, h)):
+                low[r, j] = value = (gram[j, min(r, k)] - left) * first
+                low[r, j + 1] = (gram[j + 1, min(r, k)] - right - value * link) * second
+        low[j, j], low[j + 1, j + 1] = first, second
     return True
 
 
@@ -63,7 +64,7 @@ def solve(grams: Array, noise: float, out: Array) -> int:
     no noise mends.
     """
     k = grams.shape[1] - 1
-    low = np.empty((k + 4, k))
+    low = np.empty((k + 4, k + 1))
     repairs = 0
     for i in range(len(grams)):
         gram, w = grams[i], out[i]
@@ -89,12 +90,15 @@ def solve(grams: Array, noise: float, out: Array) -> int:
     return repairs
 
 
-@jit
-def combine(weights: Array, nearest: Array, y: Array, mean: Array, std: Array) -> None:
+@jit_sums
+def combine(weights: Array, nearest: Array, y: Array) -> Array:
+    """Means and standard deviations, (2, B, P)."""
     k = nearest.shape[1]
+    out = np.zeros((2, len(nearest), y.shape[1]))
     for i in range(len(nearest)):
+        for j in range(k):
+            for c in range(y.shape[1]):
+                out[0, i, c] += weights[i, j] * y[nearest[i, j], c]
         for c in range(y.shape[1]):
-            total = 0.0
-            for j in range(k):
-                total += weights[i, j] * y[nearest[i, j], c]
-            mean[i, c], std[i, c] = total, math.sqrt(weights[i, k])
+            out[1, i, c] = math.sqrt(weights[i, k])
+    return out

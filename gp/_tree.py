@@ -9,63 +9,75 @@ import math
 import numpy as np
 
 from ..geometry._se3 import Array, Floats, pose_at
-from ..geometry.jit import jit, jit_sums
+from ..geometry.jit import jit, jit_inline, jit_sums
 from ._distances import TUPLE, WIDTH, embed, embed_rows, features, metric_of, squared
 
 FAN = 32
 SLAB = WIDTH * FAN
 
 
-def build(metric: Array, rows: Array) -> tuple[Array, Array, Array, Array]:
-    """Return (slabs, order, features, header): the first arguments of `search`.
+def build(metric: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """Return (slabs, lanes, header): the first arguments of `search`.
 
-    Leaf i is slab i, and `order` names the row in each of its lanes. A node is two slabs, its
-    children's lower and upper corners. The header is the metric, the centre of the embedding, its
-    extent, and the first slab of each level.
+    Leaf i is slab i; a node is two slabs, its children's lower and upper corners. `lanes` holds
+    the leaves' features and row numbers. The header is the metric, the centre of the embedding,
+    its extent, and the first slab of each level.
     """
     found, points = embed_rows(metric, rows)
-    if metric[0] == TUPLE:
+    lanes = np.column_stack([found[:, :7], np.arange(len(rows))])
+    if metric[0] == TUPLE:  # Each pose enters under both signs.
         points = np.concatenate([points, -points])
+        lanes = np.concatenate([lanes, lanes * (1, 1, 1, -1, -1, -1, -1, 1)])
     centre = points.mean(axis=0)
-    depth = max(math.ceil(math.log2(len(points) / FAN)), 0)
-    size = math.ceil(len(points) / 2**depth)
-    order = np.arange(size << depth) % len(points)  # Repeats fill the leaves evenly.
     points = (points - centre).astype(np.float32)
-    for level in range(depth):
-        order = order.reshape(2**level, -1)
-        sample = points[order[:, :: max(order.shape[1] // 64, 1)]]
-        keys = points[order, sample.var(axis=1).argmax(axis=1)[:, None]]
-        order = np.take_along_axis(order, keys.argpartition(keys.shape[1] // 2, axis=1), axis=1)
-    order = order.reshape(-1, size)
+    order = np.arange(len(points))
+    _split(points, order)
 
     def slabs(corners: Array) -> Array:
-        """(nodes, children, WIDTH) to (nodes, WIDTH, FAN). Spare lanes hold NaN: never near."""
-        out = np.full((len(corners), WIDTH, FAN), np.nan, np.float32)
-        out[:, :, : corners.shape[1]] = corners.mT
-        return out
+        """(n, WIDTH) to (nodes, WIDTH, FAN). Spare lanes hold NaN, which is never near."""
+        spare = np.full((-len(corners) % FAN, WIDTH), np.nan, np.float32)
+        return np.concatenate([corners, spare]).reshape(-1, FAN, WIDTH).mT
 
-    low = high = points[order]
-    levels = [slabs(low)]
+    low = high = slabs(points[order])
+    levels = [low.ravel()]
     while len(low) > 1:
-        shape = (-1, min(len(low), FAN), WIDTH)
-        low, high = low.min(axis=1).reshape(shape), high.max(axis=1).reshape(shape)
-        levels.append(np.stack([slabs(low), slabs(high)], axis=1).reshape(-1, WIDTH, FAN))
-    offsets = np.cumsum([0] + [len(level) for level in levels[:-1]])
+        low, high = slabs(np.nanmin(low, axis=2)), slabs(np.nanmax(high, axis=2))
+        levels.append(np.stack([low, high], axis=1).ravel())
+    offsets = np.cumsum([0] + [len(level) // SLAB for level in levels[:-1]])
     header = np.concatenate([metric, centre, [np.abs(points).max()], offsets])
-    lanes = np.zeros((len(order), FAN), np.int64)
-    lanes[:, :size] = order % len(rows)
-    return np.concatenate(levels).ravel(), lanes.ravel(), found, header
+    return np.concatenate(levels), lanes[order], header
+
+
+def _split(points: Array, order: Array) -> None:
+    """Rearrange `order` by halving along the widest axis, at the edges of whole nodes."""
+    if len(order) <= FAN:
+        return
+    unit = FAN
+    while unit * FAN < len(order):
+        unit *= FAN
+    cut = max(round(len(order) / unit / 2), 1) * unit
+    sample = points[order[:: len(order) // 128 + 1]]
+    sample -= sample.sum(axis=0) / len(sample)
+    order[:] = order[
+        points[order, np.einsum("ij,ij->j", sample, sample).argmax()].argpartition(cut)
+    ]
+    _split(points, order[:cut])
+    _split(points, order[cut:])
 
 
 @jit_sums
-def _to_points(slabs: Array, start: int, query: Array, out: Array) -> None:
-    slab = slabs[start:]
+def _to_points(slabs: Array, start: int, query: Array, reach: float, out: Array) -> bool:
+    """Fill in the squared distances to a leaf's points. Return whether any is in reach."""
+    slab, near = slabs[start:], False
     for lane in range(FAN):
         total = np.float32(0.0)
         for d in range(WIDTH):
             gap = slab[d * FAN + lane] - query[d]
             total += gap * gap
         out[lane] = total
+    for lane in range(FAN):
+        near |= out[lane] <= reach
+    return near
 
 
 @jit_sums
@@ -82,86 +94,111 @@ def _to_boxes(slabs: Array, start: int, query: Array, out: Array) -> None:
 
 
 @jit
-def _reach(radius: float, slack: float) -> float:
+def _reach(radius: float, slack: float) -> np.float32:
     """The squared radius in the embedding, widened by what single precision can lose."""
-    return (1.00001 * math.sqrt(radius) + slack) ** 2
+    return np.float32((1.00001 * math.sqrt(radius) + slack) ** 2)
+
+
+@jit_inline
+def _within_reach(bounds: Array, reach: float, picked: Array) -> int:
+    count = 0
+    for lane in range(FAN):  # Without a branch, which could not be predicted.
+        picked[count] = lane
+        count += bounds[lane] <= reach
+    return count
+
+
+@jit_inline
+def _keep_nearest(distances: Array, rows: Array, count: int, k: int) -> None:
+    """Move the k first of `count` candidates, sorted, to the front. The upper half is scratch."""
+    half = len(rows) // 2
+    for i in range(count):
+        rank, distance, row = half, distances[i], rows[i]
+        for j in range(count):
+            rank += (distances[j] < distance) | ((distances[j] == distance) & (rows[j] < row))
+        distances[rank], rows[rank] = distance, row
+    for i in range(k):
+        distances[i], rows[i] = distances[half + i], rows[half + i]
 
 
 @jit
-def _hint_radius(metric: Floats, query: Floats, found: Array, hint: Array) -> float:
-    radius = 0.0
-    for row in hint:
-        radius = max(radius, squared(metric, query, pose_at(found, row))[0])
-    return radius * (1.0 + 1e-12)
+def _facing(a: Floats, b: Floats) -> bool:
+    """True for exactly one of b's two signs: the one on a's hemisphere."""
+    for value in (a[3] * b[3] + a[4] * b[4] + a[5] * b[5] + a[6] * b[6], b[3], b[4], b[5]):
+        if value != 0.0:
+            return value > 0.0
+    return b[6] > 0.0
 
 
 @jit
-def search(
-    slabs: Array, order: Array, found: Array, header: Array, queries: Array, hint: Array
-) -> Array:
-    """The len(hint) nearest rows for each query, nearest first, and ties by row number.
+def search(slabs: Array, lanes: Array, header: Array, queries: Array, k: int, last: Array) -> Array:
+    """The k nearest rows for each query, nearest first, and ties by row number.
 
-    `hint` is any distinct rows; those of a nearby query make the search quick.
+    `last` carries the previous query's embedding and radius, from which this one's is guessed.
+    A wrong guess costs a second pass and changes no result.
     """
-    metric, k, top = metric_of(header), len(hint), len(header) - WIDTH - 8
+    metric, top = metric_of(header), len(header) - WIDTH - 8
     asked = features(metric, queries)
-    nearest = np.empty((len(queries), k), np.int64)
-    work = np.empty(k + FAN * (top + 1))
-    best, stack_bound = work[:k], work[k:]
-    stack = np.empty(len(stack_bound), np.int64)
+    nearest = np.zeros((len(queries), k), np.int64)
+    room, depth = 2 * (k + 2 * FAN), FAN * (top + 1)
+    floats, integers = np.empty(room + depth), np.empty(room + depth + FAN + 1, np.int64)
     single = np.empty(WIDTH + FAN, np.float32)
-    point, bounds = single[:WIDTH], single[WIDTH:]
+    distances, stack_bound, point, bounds = (
+        floats[:room],
+        floats[room:],
+        single[:WIDTH],
+        single[WIDTH:],
+    )
+    rows, stack, picked = integers[:room], integers[room : room + depth], integers[room + depth :]
     for i in range(len(queries)):
-        query, rows = pose_at(asked, i), nearest[i]
-        embedded, extent = embed(metric, query), header[6 + WIDTH]
+        query, extent, moved = pose_at(asked, i), header[6 + WIDTH], 0.0
+        embedded = embed(metric, query)
         for d in range(WIDTH):
             point[d] = embedded[d] - header[6 + d]
-            extent = max(extent, abs(point[d]))
-        radius = _hint_radius(metric, query, found, nearest[i - 1] if i else hint)
-        reach = _reach(radius, 1e-6 * extent)
-        count, height = 0, 1
-        stack[0], stack_bound[0] = top, 0.0  # An entry is 8 · node + level.
-        while height:
-            height -= 1
-            if stack_bound[height] > reach:
-                continue
-            node, level = stack[height] >> 3, stack[height] & 7
-            if level:
-                _to_boxes(slabs, (int(header[7 + WIDTH + level]) + 2 * node) * SLAB, point, bounds)
-                base = height
-                for lane in range(FAN):
-                    if bounds[lane] <= reach:  # Push, keeping the nearest child on top.
-                        j = height
-                        while j > base and stack_bound[j - 1] < bounds[lane]:
-                            stack[j], stack_bound[j] = stack[j - 1], stack_bound[j - 1]
-                            j -= 1
-                        stack[j], stack_bound[j] = 8 * (node * FAN + lane) + level - 1, bounds[lane]
-                        height += 1
-                continue
-            _to_points(slabs, node * SLAB, point, bounds)
-            for lane in range(FAN):
-                if not bounds[lane] <= reach:
+            extent, moved = max(extent, abs(point[d])), moved + (embedded[d] - last[d]) ** 2
+            last[d] = embedded[d]
+        before = math.sqrt(last[WIDTH])
+        guess = (1.01 * before + min(0.5 * math.sqrt(moved), 0.15 * before)) ** 2
+        for radius in (guess, 2.0 * guess, math.inf):
+            reach = _reach(radius, 1e-6 * extent)
+            count, height = 0, 1
+            stack[0], stack_bound[0] = top, 0.0  # An entry is 8 · node + level.
+            while height:
+                height -= 1
+                if stack_bound[height] > reach:
                     continue
-                row = order[node * FAN + lane]
-                distance = squared(metric, query, pose_at(found, row))[0]
-                if distance > radius:
+                node, level = stack[height] >> 3, stack[height] & 7
+                if level:
+                    first = int(header[7 + WIDTH + level])
+                    _to_boxes(slabs, (first + 2 * node) * SLAB, point, bounds)
+                    children = _within_reach(bounds, reach, picked)
+                    for c in range(children):  # Push them, the nearest on top.
+                        lane, slot = picked[c], height
+                        for rival in range(children):
+                            bound = bounds[picked[rival]]
+                            slot += (bound > bounds[lane]) | ((bound == bounds[lane]) & (rival > c))
+                        stack[slot], stack_bound[slot] = (
+                            8 * (node * FAN + lane) + level - 1,
+                            bounds[lane],
+                        )
+                    height += children
                     continue
-                slot = count
-                while slot and (
-                    best[slot - 1] > distance
-                    or (best[slot - 1] == distance and rows[slot - 1] > row)
-                ):
-                    slot -= 1
-                if slot == k or (slot and rows[slot - 1] == row):
+                if not _to_points(slabs, node * SLAB, point, reach, bounds):
                     continue
-                count = min(count + 1, k)
-                for j in range(count - 1, slot, -1):
-                    best[j], rows[j] = best[j - 1], rows[j - 1]
-                best[slot], rows[slot] = distance, row
-                if count == k:
-                    radius = best[k - 1]
+                for c in range(_within_reach(bounds, reach, picked)):
+                    at = node * FAN + picked[c]
+                    other = pose_at(lanes, at)
+                    distance = squared(metric, query, other)[0]
+                    distances[count], rows[count] = distance, lanes[at, 7]
+                    count += (distance <= radius) & (metric[0] != TUPLE or _facing(query, other))
+                if count >= k + FAN // 2:
+                    _keep_nearest(distances, rows, count, k)
+                    count, radius = k, distances[k - 1]
                     reach = _reach(radius, 1e-6 * extent)
-        if count < k:  # Only when distances overflow.
-            for j in range(k):
-                rows[j] = hint[j]
+            if count >= k:
+                _keep_nearest(distances, rows, count, k)
+                for j in range(k):
+                    nearest[i, j] = rows[j]
+                last[WIDTH] = distances[k - 1]
+                break
     return nearest

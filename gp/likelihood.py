@@ -72,7 +72,7 @@ def maximise(kernel: Kernel, noise: float, blocks: Array, y: Array) -> tuple[Ker
     size = float(np.sqrt(np.mean(y**2))) or 1.0
     sized = kernel.scaled_to(blocks.reshape(-1, blocks.shape[2]), size)
     starts = [(kernel, noise or 0.1 * size), (sized, 0.1 * size)]
-    kernel, noise = max(starts, key=lambda start: log_likelihood(*start, blocks, y)[0])
+    kernel, noise = max(starts, key=lambda start: log_likelihood(start[0], start[1], blocks, y)[0])
 
     def loss(logs: Array) -> tuple[float, Array]:
         trial = kernel.with_parameters(logs[:-1])

@@ -18,7 +18,7 @@ class Neighbours:
         if type(self._kernel).squared_distance is DistanceKernel.squared_distance:
             assert isinstance(self._kernel, DistanceKernel)
             self._tree = _tree.build(self._kernel.metric, rows)
-            self._hint = np.arange(self._count)
+            self._last = np.zeros(_tree.WIDTH + 1)
         elif (points := self._kernel.embed(rows)) is not None:
             from scipy.spatial import cKDTree
 
@@ -27,10 +27,8 @@ class Neighbours:
     def __call__(self, queries: Array) -> Array:
         if self._tree is None:
             return np.array([self._rank(query[None]) for query in queries])
-        slabs, order, found, header = self._tree
-        nearest = _tree.search(slabs, order, found, header, queries, self._hint)
-        self._hint = nearest[-1]
-        return nearest
+        slabs, lanes, header = self._tree
+        return _tree.search(slabs, lanes, header, queries, self._count, self._last)
 
     def _rank(self, query: Array) -> Array:
         candidates = np.arange(len(self._rows))

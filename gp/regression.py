@@ -47,13 +47,13 @@ class _Regressor:
         """The posterior mean and, shaped like it, the standard deviation without the noise."""
         rows = self._queries(x)
         flat = rows.reshape(-1, rows.shape[-1])
-        mean = np.empty((len(flat), self._y.shape[1]))
-        std = np.empty(mean.shape)
-        for i in range(0, len(flat), self._chunk):
-            part = slice(i, i + self._chunk)
-            self._predict(flat[part], mean[part], std[part], return_std)
-        shape = rows.shape[:-1] + self._outputs
-        return (mean.reshape(shape), std.reshape(shape)) if return_std else mean.reshape(shape)
+        if len(flat) <= self._chunk:
+            both = self._predict(flat, return_std)
+        else:
+            parts = np.split(flat, range(self._chunk, len(flat), self._chunk))
+            both = np.concatenate([self._predict(part, return_std) for part in parts], axis=1)
+        both = both.reshape((2,) + rows.shape[:-1] + self._outputs)
+        return (both[0], both[1]) if return_std else both[0]
 
     def sample(self, x: Any, size: int = 1, rng: Any = None) -> Array:
         """`size` joint draws from the posterior at x, along a new first axis."""
@@ -84,7 +84,8 @@ class _Regressor:
     def _fit(self, rows: Array, y: Array, optimize: bool) -> None:
         raise NotImplementedError
 
-    def _predict(self, rows: Array, mean: Array, std: Array, return_std: bool) -> None:
+    def _predict(self, rows: Array, return_std: bool) -> Array:
+        """Means and standard deviations, (2, B, P)."""
         raise NotImplementedError
 
     def _exact_near(self, rows: Array) -> "GaussianProcess":
@@ -117,11 +118,12 @@ class GaussianProcess(_Regressor):
 
         return dtrsm(1.0, self._factor, cross.T, lower=True, trans_a=transposed)
 
-    def _predict(self, rows: Array, mean: Array, std: Array, return_std: bool) -> None:
+    def _predict(self, rows: Array, return_std: bool) -> Array:
         cross = self.kernel.gram(rows, self._rows)
-        mean[:] = finite(cross @ self._alpha, (), "the kernel's values")
+        both = np.empty((2, len(rows), self._y.shape[1]))
+        both[0] = finite(cross @ self._alpha, (), "the kernel's values")
         if not return_std:
-            return
+            return both
         whitened = self._whiten(cross)
         variance = self.kernel.diagonal(rows) - np.vecdot(whitened.T, whitened.T)
         if not self.kernel.valid:  # The noise in the weighted outputs is a floor; see `solve`.
@@ -130,7 +132,8 @@ class GaussianProcess(_Regressor):
             broken = variance < floor / 2
             variance[broken] = floor[broken]
             self.repairs += int(broken.sum())
-        std[:] = np.sqrt(variance.clip(0))[:, None]
+        both[1] = np.sqrt(variance.clip(0))[:, None]
+        return both
 
     def _exact_near(self, rows: Array) -> "GaussianProcess":
         return self
@@ -160,13 +163,13 @@ class LocalGP(_Regressor):
         """The numbers of the training inputs that each query uses, nearest first."""
         rows = self._queries(x)
         nearest = self._search(rows.reshape(-1, rows.shape[-1]))
-        return nearest.reshape(*rows.shape[:-1], -1).copy()
+        return nearest.reshape(*rows.shape[:-1], -1)
 
-    def _predict(self, rows: Array, mean: Array, std: Array, return_std: bool) -> None:
+    def _predict(self, rows: Array, return_std: bool) -> Array:
         nearest = self._search(rows)
         weights, repairs = local_weights(self.kernel, self.noise, self._rows, nearest, rows)
         self.repairs += repairs
-        _local.combine(weights, nearest, self._y, mean, std)
+        return _local.combine(weights, nearest, self._y)
 
     def _exact_near(self, rows: Array) -> GaussianProcess:
         """Draws must agree across queries, so they share the union of their neighbours."""

@@ -23,12 +23,13 @@ class Planner:
     """Plans in the task's own frame, so the scene's pose in the world changes nothing."""
 
     def __init__(self, task: Task) -> None:
-        quiet = task.step.model_copy(update={"noise": 0.0})
-        self.task = task = task.model_copy(update={"world": World(), "step": quiet})
+        self.task = task = task.without_noise().model_copy(update={"world": World()})
         self._env, self._starts = PegInHoleEnv(task), Starts(task)
         self._scene = functools.cache(functools.partial(Scene, task))
         self._goal = task.goal.pose()
-        self._approach = task.approach.pose() if task.approach else None
+        self._approach = (
+            task.approach.pose() if task.approach and task.planning.use_approach else None
+        )
         if self._approach is not None and not self._env.scene.holds(self._approach):
             raise PosegpError("the approach pose is in collision")
 

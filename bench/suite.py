@@ -1,0 +1,98 @@
+"""Suites: which policies run on which tasks, with how many demonstrations and seeds."""
+
+import itertools
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import Field, PositiveFloat
+
+from ..envs.settings import Settings, read_toml
+from ..envs.task import TASKS, Task, load_task
+from ..geometry.errors import PosegpError, unknown_name
+
+BUILT_IN = Path(__file__).parent / "suites"
+MAX_DEMOS = 50_000
+Names = Annotated[tuple[str, ...], Field(min_length=1)]
+Counts = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_DEMOS)], ...], Field(min_length=1)]
+
+
+class Cell(NamedTuple):
+    """One row of the results."""
+
+    task: str
+    demos: int
+    policy: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.task}/{self.demos}/{self.policy}"
+
+
+class Block(Settings):
+    """More rows. What it leaves out is as in the suite."""
+
+    tasks: Names | None = None
+    policies: Names | None = None
+    demos: Counts | None = None
+
+
+class Suite(Settings):
+    version: Literal[1] = 1
+    tasks: Names
+    policies: Names
+    demos: Counts = (500,)
+    also: tuple[Block, ...] = ()
+    episodes: Annotated[int, Field(ge=1, le=10_000_000)] = 200
+    repeats: Annotated[int, Field(ge=1, le=1000)] = 1
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    tuning_trials: Annotated[int, Field(ge=0, le=1000)] | None = None
+    timeout: Annotated[PositiveFloat, Field(le=1e6)] = 20
+    experiments: tuple[Literal["rotation", "wrapped"], ...] = ()
+
+    @property
+    def seeds(self) -> range:
+        return range(self.seed, self.seed + self.repeats)
+
+    def cells(self) -> list[Cell]:
+        """Grouped by task and number of demonstrations, each once."""
+        groups: dict[tuple[str, int], dict[str, None]] = {}
+        for block in (Block(), *self.also):
+            for task, demos in itertools.product(
+                block.tasks or self.tasks, block.demos or self.demos
+            ):
+                policies = dict.fromkeys(block.policies or self.policies)
+                groups.setdefault((label(task), demos), {}).update(policies)
+        return [Cell(*group, policy) for group, policies in groups.items() for policy in policies]
+
+    def load_tasks(self) -> dict[str, Task]:
+        found: dict[str, Task] = {}
+        for name in dict.fromkeys(t for b in (Block(), *self.also) for t in b.tasks or self.tasks):
+            task = load_task(name)
+            if found.setdefault(label(name), task) != task:
+                raise PosegpError(f"two different tasks are named {label(name)!r}; rename a file")
+        return found
+
+
+def label(task: str) -> str:
+    """What tables call a task. A file named like a built-in task keeps its suffix."""
+    stem = Path(task).stem
+    return Path(task).name if stem in TASKS else stem
+
+
+def load_suite(name: str | os.PathLike[str] = "default", **changes: Any) -> Suite:
+    """A built-in suite or a TOML file, with any settings that are not None replaced."""
+    built_in = sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+    path = BUILT_IN / f"{name}.toml" if name in built_in else Path(name)
+    if not path.is_file():
+        raise unknown_name("suite", str(name), [*built_in, "or a TOML file"])
+    written = read_toml(path)
+    if {"body", "obstacles", "extends"} & written.keys():
+        raise PosegpError(f"{name} is a task, not a suite: pass it as --tasks {name}")
+    values = Suite.parse(written, name).model_dump()
+    changes = {key: value for key, value in changes.items() if value is not None}
+    for block in (values, *values["also"]):
+        if block["tasks"]:
+            block["tasks"] = [t if t in TASKS else str(path.parent / t) for t in block["tasks"]]
+        block |= {key: None for key in ("tasks", "policies", "demos") if key in changes}
+    return Suite.parse(values | changes, "options")

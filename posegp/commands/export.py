@@ -1,0 +1,26 @@
+"""`posegp export`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from .bench import Workers
+from .plan import Demos, Seed, TaskName
+
+
+def command(
+    task: TaskName,
+    name: Annotated[str, Option(help="Of the data set, such as posegp/open-v0.")],
+    demos: Demos = 500,
+    seed: Seed = 0,
+    workers: Workers = None,
+) -> None:
+    """Plan demonstrations into a Minari data set."""
+    from ..bench.demonstrations import plan_demonstrations
+    from ..bench.minari_export import export_minari
+    from ..envs.task import load_task
+
+    loaded = load_task(task)
+    found = plan_demonstrations(loaded, demos, seed, workers=workers, progress=True)
+    dataset = export_minari(found, loaded, seed, name)
+    print(f"{name}: {dataset.total_episodes} episodes, {dataset.total_steps:,} steps")
