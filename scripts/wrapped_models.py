@@ -99,6 +99,7 @@ def convergence() -> str:
         left.legend()
         right.errorbar(SIZES, ratio, ratio_sem, fmt="o-", color="k")
         right.axhline(1, color="0.7")
+        right.ticklabel_format(useOffset=False)
         right.set(xlabel="samples", ylabel=" / ".join(names))
         header += [*names, "Ratio"]
         for values, sem in zip([*means, ratio], [*sems, ratio_sem], strict=True):

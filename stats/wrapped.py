@@ -164,15 +164,14 @@ class Wrapped(Distribution):
     @functools.cached_property
     def _whiten(self) -> Array:
         # An upper triangular matrix is inverted without pivoting, so units do not matter.
-        return np.linalg.inv(self._root.T)
+        return np.linalg.inv(self._root.T).T
 
     @functools.cached_property
     def _log_volume(self) -> float:
         return np.log(self._root.diagonal()).sum() + math.log(self.mass)
 
     def _squares(self, u: Array) -> Array:
-        w = u @ self._whiten
-        return np.einsum("ni,ni->n", w, w)
+        return np.square(self._whiten @ u.T).sum(axis=0)
 
     def _tangent_logpdf(self, u: Array) -> Array:
         return self._cut.law.log_density(self._squares(u)) - self._log_volume
