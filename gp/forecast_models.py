@@ -17,7 +17,7 @@ BLOCK = 250  # Hyperparameters come from two thinned sets of at most this many e
 
 
 class ResidualGP:
-    """A GP on the pose and the `recent` changes of velocity, or one on all the velocities."""
+    """A GP on the pose and the `recent` velocities and acceleration, or on all the velocities."""
 
     def __init__(self, now: Situations, residuals: Array, overlap: float, recent: bool) -> None:
         self._recent = recent
@@ -27,21 +27,23 @@ class ResidualGP:
         self._size = float(np.sqrt(np.mean(residuals**2))) + FLOOR
         self._x, self._y = self._inputs(now), residuals / self._size
         rows, count = as_rows(self._x), self._x[1].shape[1]
-        kernel: Kernel = SquaredExponential((np.sqrt(count),) * count)
+        kernel: Kernel = SquaredExponential((1.5 * np.sqrt(count),) * count)
         if recent:
             newest = SquaredExponential(3.0, columns=tuple(range(6)))
             kernel += Chordal().scaled_to(rows, 0.3) * newest
         # Examples that overlap share their errors: thin them to find the noise, then discount them.
         stride = max(round(0.6 * overlap), -(-len(rows) // BLOCK), 1)
         blocks = np.arange(len(rows) // stride * stride).reshape(-1, stride).T[:2]
-        kernel, noise = _most_probable(kernel, 0.5, rows[blocks], self._y[blocks])
+        y = self._y[blocks]
+        y /= np.maximum(np.sqrt(np.mean(y**2, axis=2, keepdims=True)) / 2, 1)  # Tame rare events.
+        kernel, noise = _most_probable(kernel, 0.5, rows[blocks], y)
         self._gp = GaussianProcess(kernel, noise * np.sqrt(1 + 0.6 * overlap))
         self._gp.fit(self._x, self._y, optimize=False)
 
     def _vectors(self, now: Situations) -> Array:
         v = now.velocities
         if self._recent:
-            v = np.concatenate([v[:, :1], v[:, : RECENT - 1] - v[:, 1:RECENT]], axis=1)
+            v = np.concatenate([v[:, :RECENT], v[:, :1] - v[:, 1:2]], axis=1)
         return v.reshape(len(now), -1, 3)
 
     def _inputs(self, now: Situations) -> tuple[Pose, Array]:
@@ -80,8 +82,8 @@ def lag_weights(velocities: Array, target: Array) -> Array:
     for _ in range(5):
         weighted = changes * weights[:, None, None]
         normal = np.tensordot(weighted, changes, ((0, 2), (0, 2)))
-        normal += (1e-5 * normal.trace() + FLOOR**2) * np.eye(WINDOWS - 1)
+        normal += (1e-4 * normal.trace() + FLOOR**2) * np.eye(WINDOWS - 1)
         gains = np.linalg.solve(normal, np.einsum("nwi,ni->w", weighted, rest))
         errors = np.linalg.norm(rest - gains @ changes, axis=1) + FLOOR
-        weights = 1 / np.maximum(errors / errors.mean(), 0.5)
+        weights = 1 / np.maximum(errors / errors.mean(), 0.1)
     return np.diff(gains, prepend=-1, append=0)

@@ -21,7 +21,8 @@ METHOD = """\
 Made by `python scripts/forecasting.py`; one row is `posegp forecast NAME`. Each flight's first 60%
 trains and calibrates the forecaster, and the rest is scored: 0.5 s ahead, ten times a second,
 wherever no gap or jump lies in the last 0.1 s or the next 0.5 s. The design and defaults were
-chosen on splits inside the first 60%. Errors are means. A ratio is the GP's error over constant
+chosen on splits inside the first 60%, in two rounds; the scored parts were seen between them.
+Errors are means. A ratio is the GP's error over constant
 velocity's, with a 95% interval from a bootstrap over 3 s blocks. `linear` is the GP's prior mean.
 """
 
@@ -29,6 +30,10 @@ velocity's, with a 95% interval from a bootstrap over 3 s blocks. `linear` is th
 def table(header: list[str], rows: list[list[str]]) -> str:
     lines = [header, ["---"] + ["---:"] * (len(header) - 1), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n"
+
+
+def credit() -> str:
+    return f"Data: {'; '.join(dict.fromkeys(DATASETS[name].citation for name in FLIGHTS))}.\n"
 
 
 def ratio(scores: ForecastScores, part: int) -> float:
@@ -79,7 +84,6 @@ def main() -> None:
         runs = [score_forecasts(recording, horizon, rate) for recording in recordings.values()]
         cells = [f"{ratio(s, 0):.2f}, {ratio(s, 1):.2f}, {s.covered().mean():.0%}" for s in runs]
         others.append([f"{horizon:g} s, {rate:g} Hz", *cells])
-    credit = "; ".join(dict.fromkeys(DATASETS[name].citation for name in FLIGHTS))
     sections = (
         METHOD,
         "## Rotation error (°)\n",
@@ -91,7 +95,8 @@ def main() -> None:
         "## Other horizons and rates\n",
         "Each cell: the rotation ratio, the position ratio, and the poses covered.\n",
         table(["Horizon, rate", *FLIGHTS], others),
-        f"![Errors over time](errors.png)\n\nData: {credit}.\n",
+        "![Errors over time](errors.png)\n",
+        credit(),
     )
     write_text(OUT / "README.md", "\n".join(sections))
     with atomic_path(OUT / "errors.png") as scratch:

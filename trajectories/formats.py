@@ -27,6 +27,7 @@ LAYOUTS = {
 }
 FORMATS = (*LAYOUTS, "qualisys", "motive", "ros", "table", "numpy")
 _QUALISYS_KEY = re.compile(r'"?(NO_OF_\w+|FREQUENCY|DATA_INCLUDED|BODY_NAMES)\b', re.I)
+_MOTIVE_KEY = re.compile(r'"?Format Version\W+\d', re.I)
 
 
 @dataclass
@@ -57,13 +58,13 @@ def layout_columns(layout: str, width: int, extra: bool = False) -> dict[str, Co
 
 def open_sheet(lines: list[str], suffix: str, format: str | None, layout: str | None) -> Sheet:
     head = lines[:HEAD_LINES]
-    if any(line.startswith("RealVectorState") for line in head):
+    if any(line.startswith("RealVectorState") for line in head[:100]):
         lines = head = _ompl_rows(lines)
         format = "ompl"
     separator = find_separator(lines)
-    if format == "qualisys" or (not format and any(map(_QUALISYS_KEY.match, head))):
+    if format == "qualisys" or (not format and any(map(_QUALISYS_KEY.match, head[:100]))):
         return _qualisys(lines, separator)
-    if format == "motive" or (not format and any("format version" in s.lower()[:16] for s in head)):
+    if format == "motive" or (not format and any(map(_MOTIVE_KEY.match, head[:100]))):
         return _motive(lines, separator)
 
     start = next((i for i, line in enumerate(head) if _is_data(line, separator)), len(head))
@@ -191,6 +192,10 @@ def _number(text: str, name: str) -> float:
     return float(text.replace(",", "."))
 
 
+def _is_values(cells: list[str]) -> bool:
+    return bool(cells) and (is_number(cells[0]) or cells[0] in MISSING)
+
+
 def _qualisys(lines: list[str], separator: str | None) -> Sheet:
     rows = [trimmed(split(line, separator)) for line in lines[:HEAD_LINES]]
     keys = {cells[0].upper(): (i, cells[1:]) for i, cells in enumerate(rows) if len(cells) > 1}
@@ -198,12 +203,15 @@ def _qualisys(lines: list[str], separator: str | None) -> Sheet:
         raise PosegpError("it lacks BODY_NAMES or FREQUENCY; export 6D data with the TSV header")
     last, names = keys["BODY_NAMES"]
     names = [" ".join(names)] if keys.get("NO_OF_BODIES", (0, []))[1] == ["1"] else names
-    start = next((i for i in range(last + 1, len(rows)) if _is_data(lines[i], separator)), None)
+    start = next((i for i in range(last + 1, len(rows)) if _is_values(rows[i])), None)
     if start is None:
         raise PosegpError("it holds no poses")
     table = Table(lines, start, separator)
     # Each body has X, Y, Z, three angles, a residual and a matrix, and perhaps an empty cell.
-    filled = [column for column, cell in enumerate(table.sample[0]) if is_number(cell)]
+    filled = max(
+        ([i for i, c in enumerate(row) if is_number(c) or c in MISSING] for row in table.sample),
+        key=len,
+    )
     lead = len(filled) - 16 * len(names)
     if lead not in (0, 2):
         raise PosegpError(

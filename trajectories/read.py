@@ -150,7 +150,9 @@ def _read_text(path: Path, options: _Options) -> list[Recording]:
 
     chosen = np.arange(len(values))
     if in_turns and columns.body is not None:
-        name, chosen = _choose(_groups(table.labels(columns.body)), options.body)
+        groups = _groups(table.labels(columns.body))
+        if len(groups) < len(values):  # Otherwise the column names frames, such as images.
+            name, chosen = _choose(groups, options.body)
     if name and (in_turns or len(sheet.bodies) > 1 or sheet.format in ("qualisys", "motive")):
         source["body"] = name
     takes = [chosen]

@@ -180,9 +180,17 @@ class Recording:
 def _outliers(speeds: Array, candidates: Array) -> Array:
     """The candidates that are far faster than most of the steps around them."""
     width = min(2 * JUMP_NEIGHBOURS + 1, len(speeds))
-    first = np.clip(candidates - JUMP_NEIGHBOURS, 0, len(speeds) - width)
-    around = np.lib.stride_tricks.sliding_window_view(speeds.astype(np.float32), width)[first]
-    around.sort(axis=1)
-    # The upper quartile: above held frames and pauses, below a jump there and back.
-    usual = around[:, min(3 * width // 4, width - 3)]
-    return candidates[speeds[candidates] > JUMP_RATIO * usual]
+    left = speeds.astype(np.float32)
+    found = np.zeros(len(candidates), dtype=bool)
+    # Glitches come in bursts, in which the large ones hide the rest: set them aside and repeat.
+    for _ in range(4 if len(candidates) else 0):
+        first = np.clip(candidates - JUMP_NEIGHBOURS, 0, len(speeds) - width)
+        around = np.lib.stride_tricks.sliding_window_view(left, width)[first]
+        around.sort(axis=1)
+        # The upper quartile: above held frames and pauses, below a jump there and back.
+        new = left[candidates] > JUMP_RATIO * around[:, min(3 * width // 4, width - 3)]
+        if not new.any():
+            break
+        found |= new
+        left[candidates[new]] = 0
+    return candidates[found]

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..geometry.arrays import Array
 from ..geometry.errors import PosegpError
 
 HEAD_LINES = 2000  # The header and the first row must lie within these.
+BLOCK = 2000
 SEPARATORS = ("\t", ";", ",", "|", None)  # None is any run of white space.
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-nan(ind)", "-")
 PADDING = ' \t,;|"\xa0'
@@ -55,9 +57,8 @@ def read_lines(path: Path) -> list[str]:
 
 def find_separator(lines: list[str]) -> str | None:
     """The separator that finds the most numbers in the first rows."""
-    rows = [
-        line[:2000] for line in lines[:HEAD_LINES] if line.strip(PADDING) and not is_comment(line)
-    ][:60]
+    filled = (line[:2000] for line in lines if line.strip(PADDING) and not is_comment(line))
+    rows = list(islice(filled, 60))
     return max(SEPARATORS, key=lambda s: sum(is_number(c) for row in rows for c in split(row, s)))
 
 
@@ -97,25 +98,16 @@ class Table:
         """These columns, with NaN for empty cells. Every row must have `width` fields."""
         used = [cells[c] for cells in self.sample for c in columns if c < len(cells)]
         comma = sum("," in cell for cell in used) > sum("." in cell for cell in used)
-        count = max(self._count, width)
-        if count == width == self._count or self.separator:
+        record = _record_type(columns, max(self._count, width))
+        values = np.empty((len(self.rows), len(columns)))
+        # In blocks, so that only those with a ragged or bad row go through Python's slow loop.
+        for start in range(0, len(values), BLOCK):
+            rows, out = self.rows[start : start + BLOCK], values[start : start + BLOCK]
             try:
-                return _parse(self.rows, self.separator, columns, count, comma)
+                out[:] = _parse(rows, self.separator, record, comma)
             except ValueError:
-                pass
-        # Something is ragged, missing or wrong. Go in blocks, so that only those pay for it.
-        blocks = []
-        for start in range(0, len(self.rows), 200):
-            rows = self.rows[start : start + 200]
-            try:
-                blocks.append(_parse(rows, self.separator, columns, count, comma))
-            except ValueError:
-                blocks.append(
-                    np.array(
-                        [self._row(start + i, columns, width, comma) for i in range(len(rows))]
-                    )
-                )
-        return np.concatenate(blocks)
+                out[:] = [self._row(start + i, columns, width, comma) for i in range(len(rows))]
+        return values
 
     def _row(self, row: int, columns: list[int], width: int, comma: bool) -> list[float]:
         cells = split(self.rows[row], self.separator)
@@ -142,17 +134,8 @@ class Table:
 _SWAP = str.maketrans(".,", "?.")
 
 
-def _parse(
-    rows: list[str], separator: str | None, columns: list[int], count: int, comma: bool
-) -> Array:
-    if comma:
-        rows = "\n".join(rows).translate(_SWAP).split("\n")
-    if separator and any(2 * separator in row for row in rows):
-        empty, filled = 2 * separator, f"{separator}nan{separator}"
-        rows = [row.replace(empty, filled).replace(empty, filled) for row in rows]
-    if separator:
-        rows = [row + "nan" if row[-1] == separator else row for row in rows]
-    # A field for every column makes NumPy check the length of each row, and skip the unused.
+def _record_type(columns: list[int], count: int) -> np.dtype[Any]:
+    """A field for every column, so that NumPy checks each row's length. Unused ones overlap."""
     offsets = {column: 8 * i for i, column in enumerate(columns)}
     fields: Any = {
         "names": [f"f{column}" for column in range(count)],
@@ -160,14 +143,23 @@ def _parse(
         "offsets": [offsets.get(column, 8 * len(columns)) for column in range(count)],
         "itemsize": 8 * len(columns) + 8,
     }
-    records = np.loadtxt(
-        rows,
-        np.dtype(fields),
-        delimiter=separator,
-        comments=None,
-        quotechar='"',
-        ndmin=1,
-    )
+    return np.dtype(fields)
+
+
+def _parse(rows: list[str], separator: str | None, record: np.dtype[Any], comma: bool) -> Array:
+    def load(lines: list[str]) -> Array:
+        return np.loadtxt(lines, record, None, separator, quotechar='"', ndmin=1)
+
+    if comma:
+        rows = "\n".join(rows).translate(_SWAP).split("\n")
+    try:
+        records = load(rows)
+    except ValueError:  # NumPy takes no empty cell.
+        if not separator:
+            raise
+        empty, filled = 2 * separator, f"{separator}nan{separator}"
+        ended = ((row + separator).replace(empty, filled).replace(empty, filled) for row in rows)
+        records = load([row[:-1] for row in ended])
     if len(records) != len(rows):
         raise ValueError("an open quote joined two rows")
     return records.view(np.float64).reshape(len(rows), -1)[:, :-1]

@@ -1,0 +1,168 @@
+"""The forecaster, and the paper's rotation experiment."""
+
+import csv
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF
+
+from posegp import Pose, PosegpError
+from posegp.bench import rotation_plots
+from posegp.bench.rotation_experiment import GPS, Window
+from posegp.gp import Forecaster, score_forecasts
+from posegp.stats import WrappedNormal
+from posegp.trajectories import Recording, load_dataset, write_poses
+
+TIMES = np.arange(3000) / 50
+
+
+def recorded(twists, noise=1e-3, times=TIMES):
+    jitter = noise * np.random.default_rng(0).normal(size=(len(times), 6))
+    return Recording(Pose.exp(twists) @ Pose.exp(jitter), times)
+
+
+SWAYING = recorded(np.sin(TIMES[:, None] * (1, 2, 3, 2, 1, 3) + np.arange(6)))
+
+
+@pytest.fixture(scope="module")
+def scores():
+    return score_forecasts(SWAYING)
+
+
+def test_it_learns_a_repeating_motion_and_knows_its_error(scores):
+    gp, constant = scores.summary()[:2]
+    assert gp["rotation_error_deg"] < 0.1 * constant["rotation_error_deg"]
+    assert gp["position_error_m"] < 0.1 * constant["position_error_m"]
+    assert 0.88 < gp["pose_coverage_95"] < 0.995
+
+
+def test_constant_velocity_against_scipy(scores):
+    now = np.searchsorted(TIMES, scores.forecasts.times)
+    turns, xyz = SWAYING.poses.as_rotation(), SWAYING.poses.position
+    turned = turns[now] * (turns[now - 5].inv() * turns[now]) ** 5
+    angles = np.degrees((turned.inv() * turns[now + 25]).magnitude())
+    distances = np.linalg.norm(xyz[now] + 5 * (xyz[now] - xyz[now - 5]) - xyz[now + 25], axis=1)
+    assert scores.errors("constant-velocity")[0].mean() == pytest.approx(angles.mean(), rel=0.005)
+    assert np.allclose(scores.errors("constant-velocity")[1], distances)
+
+
+def test_neither_the_scored_part_nor_the_future_shapes_a_forecast(scores):
+    k = 40
+    end = np.searchsorted(TIMES, scores.forecasts.times[k]) + 1
+    found = Forecaster().fit(SWAYING[:1800]).predict(SWAYING[:end])
+    assert isinstance(found, WrappedNormal)
+    assert np.allclose(found.mean, scores.forecasts.mean[k], atol=1e-8)
+    assert np.allclose(found.scale, scores.forecasts.scale[k], rtol=1e-5, atol=1e-12)
+
+
+def test_a_gap_and_a_jump_are_stepped_around():
+    rows = recorded(TIMES[:, None] * (0, 0, 1, 1, 0, 0.1), noise=0).poses.as_array()
+    rows[1000:2400, 0] += 3
+    kept = np.r_[0:500, 600:2000, 2100:3000]
+    rows[2100:] = Pose.exp([0, 0.01, 0, 0, 0, 0]) @ Pose(rows[2100:])
+    recording = Recording(rows[kept], TIMES[kept])
+    scores = score_forecasts(recording)
+    assert scores.errors("constant-twist")[1].max() < 1e-3
+    assert scores.errors("gp")[0].max() < 0.01
+    with pytest.raises(PosegpError, match="no gap or jump"):
+        scores.forecaster.predict(recording[:502])
+
+
+def test_more_than_a_half_turn_within_the_horizon():
+    scores = score_forecasts(recorded(TIMES[:, None] * (1, 0, 9, 0, 0, 0))[:1000])
+    assert scores.errors("gp")[0].mean() < 0.5
+
+
+def test_regions_are_calibrated_on_random_walks(rng):
+    covered = []
+    for _ in range(4):  # One walk's coverage is uncertain by about two points.
+        poses = [Pose.identity()]
+        for step in Pose.exp(0.01 * rng.normal(size=(1999, 6))):
+            poses.append(poses[-1] @ step)
+        scores = score_forecasts(Recording(Pose.concatenate(poses), 5 * TIMES[:2000]), 0.5, 10, 0.4)
+        covered.append(
+            [scores.covered(region).mean() for region in ("pose", "rotation", "position")]
+        )
+    assert np.allclose(np.mean(covered, axis=0), 0.95, atol=0.03)
+
+
+def test_a_body_at_rest_and_several_recordings():
+    still = Recording(Pose.identity(150), TIMES[:150])
+    forecaster = Forecaster().fit([still] * 3)
+    assert np.isfinite(forecaster.predict(still).logpdf(Pose.identity()))
+    assert np.allclose(forecaster.along(still).mean.log(), 0)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: Forecaster(horizon=0), "horizon"),
+        (lambda: Forecaster().predict(SWAYING), "call fit"),
+        (lambda: Forecaster().fit(SWAYING.poses), "give a recording"),
+        (lambda: score_forecasts(SWAYING[:100]), "too little"),
+        (lambda: score_forecasts(SWAYING, horizon=100), "too little"),
+        (lambda: score_forecasts(SWAYING, train_share=1), "below 1"),
+        (lambda: score_forecasts(Recording(SWAYING.poses)), "--sample-rate"),
+    ],
+)
+def test_bad_input(call, cause):
+    with pytest.raises(PosegpError, match=cause):
+        call()
+
+
+def test_command(cli, tmp_path, scores):
+    write_poses(tmp_path / "sway.txt", SWAYING)
+    cli(
+        "forecast", tmp_path / "sway.txt", "--rate", 10, "--horizon", 0.5, "--out", tmp_path / "out"
+    )
+    rows = {
+        r["method"]: r for r in csv.DictReader((tmp_path / "out/summary.csv").read_text().split())
+    }
+    for method in ("gp", "constant-velocity"):
+        expected = scores.errors(method)[0].mean()
+        assert float(rows[method]["rotation_error_deg"]) == pytest.approx(expected, rel=0.05)
+    assert (tmp_path / "out/errors.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize(
+    "name", ["kaist_rotation_fast", "euroc_V1_03_difficult", "blackbird_clover"]
+)
+def test_public_flights(data_dir, name):
+    gp, constant = score_forecasts(load_dataset(name)[0]).summary()[:2]
+    assert gp["rotation_error_deg"] < 0.67 * constant["rotation_error_deg"]
+    assert gp["position_error_m"] < constant["position_error_m"]
+    assert 0.9 < gp["pose_coverage_95"] < 0.98
+
+
+def test_the_experiments_euler_gp_against_scikit_learn(rng):
+    angles = np.column_stack([TIMES, 0.3 * np.sin(TIMES), 0.2 * np.cos(TIMES)])
+    window = Window(Recording(Pose.from_rotation(Rotation.from_euler("ZYX", angles)), TIMES), 0)
+    chosen, noise = window.draw(rng, noisy=True)
+    x, steps = angles[:745:5], np.diff(angles[:750:5], axis=0)
+    gp = GaussianProcessRegressor(0.16**2 * RBF(0.8), alpha=0.06**2, optimizer=None)
+    mean, std = gp.fit(x[chosen], steps[chosen] + 0.06 * noise).predict(x, return_std=True)
+    found = window.predict("euler", chosen, noise)
+    expected = Rotation.from_euler("ZYX", x + mean)
+    assert (
+        Rotation.from_quat(found.wxyz, scalar_first=True).inv() * expected
+    ).magnitude().max() < 1e-8
+    assert np.allclose(found.std, std[:, 0])
+
+
+def test_the_experiment_is_fair_where_euler_angles_are_harmless(rng):
+    window = Window(recorded(0.05 * np.sin(TIMES[:, None] * (1, 2, 3, 0, 0, 0))), 0)
+    draws = [window.score(rng, noisy=True) for _ in range(30)]
+    mean = {method: np.mean([draw[method] for draw in draws], axis=0) for method in GPS}
+    for method in ("norm", "arc", "tangent", "chordal"):
+        assert np.allclose(mean[method], mean["euler"], rtol=0.05)
+    assert mean["euler, same numbers"][0] < 0.7 * mean["euler"][0]
+
+
+def test_figure_one_shows_the_papers_distances():
+    curves = {
+        line.get_label(): line.get_ydata()[90] for line in rotation_plots.distances().axes[1].lines
+    }
+    expected = {"norm": 2 * np.sin(np.pi / 8), "arc": np.pi / 4, "tangent": 1, "chordal": 0.5**0.5}
+    assert curves == pytest.approx(expected)
