@@ -226,6 +226,12 @@ def test_bad_files_are_refused(read, content, cause):
         read(content)
 
 
+def test_lines_are_counted_far_into_a_file(read):
+    rows = ["1 0 0 0 0 1 0 0 0 0 1 0", ""] * 6000
+    with pytest.raises(PosegpError, match="line 12001 is scaled"):
+        read("\n".join([*rows, "2 0 0 0 0 1 0 0 0 0 1 0"]))
+
+
 def test_arrays_need_a_layout_and_a_unit(tmp_path):
     path, layout = tmp_path / "demos.npy", "x y z qw qx qy qz"
     np.save(path, [np.hstack([100 * XYZ, WXYZ])] * 3)

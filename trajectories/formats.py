@@ -193,7 +193,9 @@ def _number(text: str, name: str) -> float:
 
 
 def _is_values(cells: list[str]) -> bool:
-    return bool(cells) and (is_number(cells[0]) or cells[0] in MISSING)
+    """Whether this is a row, however faulty, and not one of QTM's notes or headers."""
+    values = [is_number(cell) or cell == "NULL" for cell in cells]
+    return any(values[:1]) or sum(values) >= 8
 
 
 def _qualisys(lines: list[str], separator: str | None) -> Sheet:

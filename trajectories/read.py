@@ -13,7 +13,7 @@ from ..geometry.errors import PosegpError, positive, unknown_name
 from .columns import METRES, SECONDS, Columns, unit_named
 from .formats import FORMATS, LAYOUTS, layout_columns, open_sheet
 from .recording import Recording
-from .table import read_lines
+from .table import BLOCK, read_lines
 
 MAX_BYTES = 2 * 10**9
 MAX_METRES = 1e9
@@ -145,11 +145,14 @@ def _read_text(path: Path, options: _Options) -> list[Recording]:
     columns.units = [unit or sheet.units for unit in columns.units]
     if sheet.rate is not None and not options.sample_rate:
         options.sample_rate = positive("its FREQUENCY", sheet.rate)
+    # A header in a comment may name more columns than there are.
+    columns.clocks = [clock for clock in columns.clocks if max(clock) < sheet.width]
+    columns.take = columns.take if (columns.take or 0) < sheet.width else None
     used = sorted({*columns.position, *columns.rotation}.union(*columns.clocks))
     values = table.numbers(used, sheet.width)
 
     chosen = np.arange(len(values))
-    if in_turns and columns.body is not None:
+    if in_turns and columns.body is not None and columns.body < sheet.width:
         groups = _groups(table.labels(columns.body))
         if len(groups) < len(values):  # Otherwise the column names frames, such as images.
             name, chosen = _choose(groups, options.body)
@@ -248,15 +251,19 @@ def _rigid(values: Array, place: Callable[[int], str]) -> Array:
         bad = np.abs(norms - 1) > NORM_TOLERANCE
         _refuse(bad, place, f"has a quaternion of length {norms[bad.argmax()]:.3g}, not 1")
         return values
-    from ..geometry.pose import ORTHONORMAL_TOLERANCE, Pose
+    from ..geometry.pose import Pose
 
-    r = values[:, 3:].reshape(-1, 3, 3)
-    _refuse(np.vecdot(np.cross(r[:, 0], r[:, 1]), r[:, 2]) < 0, place, "is a reflection")
-    skew = np.abs(r.mT @ r - np.eye(3)).max(axis=(1, 2))
-    _refuse(skew > ORTHONORMAL_TOLERANCE, place, "has a matrix that is no rotation")
-    matrices = np.zeros((len(r), 4, 4))
-    matrices[:, :3, :3], matrices[:, :3, 3], matrices[:, 3, 3] = r, values[:, :3], 1
-    return Pose.from_matrix(matrices).xyz_wxyz
+    rows = np.empty((len(values), 7))
+    for start in range(0, len(values), BLOCK):  # In blocks that stay in the processor's cache.
+        part = values[start : start + BLOCK]
+        matrices = np.tile(np.eye(4), (len(part), 1, 1))
+        matrices[:, :3, :3], matrices[:, :3, 3] = part[:, 3:].reshape(-1, 3, 3), part[:, :3]
+        try:
+            rows[start : start + BLOCK] = Pose.from_matrix(matrices).xyz_wxyz
+        except PosegpError as error:  # "matrix 3 is a reflection"
+            _, index, cause = str(error).split(" ", 2)
+            raise PosegpError(f"{place(start + int(index))} {cause}") from None
+    return rows
 
 
 def _times(

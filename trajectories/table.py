@@ -3,22 +3,26 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pyarrow
+from pyarrow import csv as arrow_csv
 
 from ..geometry.arrays import Array
 from ..geometry.errors import PosegpError
 
 HEAD_LINES = 2000  # The header and the first row must lie within these.
-BLOCK = 2000
+BLOCK = 5000
 SEPARATORS = ("\t", ";", ",", "|", None)  # None is any run of white space.
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-nan(ind)", "-")
 PADDING = ' \t,;|"\xa0'
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.I | re.A)
+# In a file with decimal commas a point groups thousands, and must fail to parse.
+_SWAP = str.maketrans(".,", "?.")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+[\t,;]\s*[-\d])")
 
 
@@ -92,19 +96,25 @@ class Table:
         return [n for n, line in numbered if "/" < line[:1] < ":" or self._is_row(line)]
 
     def labels(self, column: int) -> Array:
-        return np.array([split(row, self.separator)[column] for row in self.rows])
+        def label(row: str) -> str:
+            cells = (
+                split(row, self.separator) if '"' in row else row.split(self.separator, column + 1)
+            )
+            return cells[column].strip()
+
+        return np.array([label(row) for row in self.rows])
 
     def numbers(self, columns: list[int], width: int) -> Array:
         """These columns, with NaN for empty cells. Every row must have `width` fields."""
         used = [cells[c] for cells in self.sample for c in columns if c < len(cells)]
         comma = sum("," in cell for cell in used) > sum("." in cell for cell in used)
-        record = _record_type(columns, max(self._count, width))
+        parse = _parser(self.separator, columns, max(self._count, width), comma)
         values = np.empty((len(self.rows), len(columns)))
         # In blocks, so that only those with a ragged or bad row go through Python's slow loop.
         for start in range(0, len(values), BLOCK):
             rows, out = self.rows[start : start + BLOCK], values[start : start + BLOCK]
             try:
-                out[:] = _parse(rows, self.separator, record, comma)
+                out[:] = parse(rows)
             except ValueError:
                 out[:] = [self._row(start + i, columns, width, comma) for i in range(len(rows))]
         return values
@@ -130,36 +140,35 @@ class Table:
         return values
 
 
-# In a file with decimal commas a point groups thousands, and must fail to parse.
-_SWAP = str.maketrans(".,", "?.")
+def _parser(
+    separator: str | None, columns: list[int], count: int, comma: bool
+) -> Callable[[list[str]], Array]:
+    """Arrow's reader: on the 19 digits that NumPy and evo write, thrice as fast as NumPy's."""
+    names = [str(column) for column in range(count)]
+    wanted = [names[column] for column in columns]
+    options = (
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+        arrow_csv.ParseOptions(delimiter=separator or " "),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(wanted, pyarrow.float64()),
+            include_columns=wanted,
+            null_values=[*MISSING, ""] if separator else MISSING,
+            decimal_point="," if comma else ".",
+            check_utf8=False,
+        ),
+    )
 
+    def load(rows: list[str]) -> Array:
+        table = arrow_csv.read_csv(pyarrow.py_buffer("\n".join(rows).encode()), *options)
+        if len(table) != len(rows):
+            raise ValueError("an open quote joined two rows")
+        # Through a tensor, since `to_numpy` imports pandas.
+        return np.asarray(table.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True))
 
-def _record_type(columns: list[int], count: int) -> np.dtype[Any]:
-    """A field for every column, so that NumPy checks each row's length. Unused ones overlap."""
-    offsets = {column: 8 * i for i, column in enumerate(columns)}
-    fields: Any = {
-        "names": [f"f{column}" for column in range(count)],
-        "formats": ["f8" if column in offsets else "U1" for column in range(count)],
-        "offsets": [offsets.get(column, 8 * len(columns)) for column in range(count)],
-        "itemsize": 8 * len(columns) + 8,
-    }
-    return np.dtype(fields)
+    def load_spaced(rows: list[str]) -> Array:
+        try:
+            return load(rows)
+        except ValueError:  # Arrow takes single spaces only.
+            return load([" ".join(row.split()) for row in rows])
 
-
-def _parse(rows: list[str], separator: str | None, record: np.dtype[Any], comma: bool) -> Array:
-    def load(lines: list[str]) -> Array:
-        return np.loadtxt(lines, record, None, separator, quotechar='"', ndmin=1)
-
-    if comma:
-        rows = "\n".join(rows).translate(_SWAP).split("\n")
-    try:
-        records = load(rows)
-    except ValueError:  # NumPy takes no empty cell.
-        if not separator:
-            raise
-        empty, filled = 2 * separator, f"{separator}nan{separator}"
-        ended = ((row + separator).replace(empty, filled).replace(empty, filled) for row in rows)
-        records = load([row[:-1] for row in ended])
-    if len(records) != len(rows):
-        raise ValueError("an open quote joined two rows")
-    return records.view(np.float64).reshape(len(rows), -1)[:, :-1]
+    return load if separator else load_spaced
