@@ -116,4 +116,4 @@ class DMPPolicy(Follower):
         first = start.as_array()
         first[3:] *= np.copysign(1, first[3:] @ shown[0, 3:])
         dmp.configure(start_y=first)
-        return resample(Pose(dmp.open_loop(run_t=1.2)[1]), self._paths.spacing, rho)
+        return resample(Pose(dmp.open_loop()[1]), self._paths.spacing, rho)

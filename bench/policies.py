@@ -16,10 +16,9 @@ GUARD = "+guard"
 TOLD = ("straight", "planner")
 Space = dict[str, Any]  # A tuple is a range, searched on a log scale; a list holds choices.
 
-_NEAR: Space = {"neighbours": [8, 16, 32, 64], "rotation_scale": (0.2, 2.0)}
-_LENGTH: Space = {"length_scale": (0.03, 1.0)}
-_NOISE: Space = {"noise": (0.003, 3.0)}
-_PURSUIT: Space = {"lookahead": (0.005, 0.05), "memory": (0.05, 0.5), "speed": [0.7, 1.0, 1.0]}
+_NEAR: Space = {"neighbours": [8, 16, 32, 64], "rotation_scale": (0.3, 2.0)}
+_LENGTH: Space = {"length_scale": (0.05, 1.0)}
+_PURSUIT: Space = {"lookahead": (0.004, 0.03), "memory": (0.03, 0.3)}
 _MLP: Space = {"width": [32, 64, 96], "layers": [2, 3], "learning_rate": (0.002, 0.02)}
 _DMP: Space = {
     "weights": [10, 20, 40, 80],
@@ -96,11 +95,12 @@ class PolicyName:
                 return dict(getattr(self.load(), "search_space", {}))
             return _DMP if self.regressor == "dmp" else {}
         if self.regressor == "mlp":
-            return _MLP | ({"lookahead": (0.005, 0.05), "jitter": (0.005, 0.1)} if pursuit else {})
+            return _MLP | ({"lookahead": (0.004, 0.03), "jitter": (0.005, 0.1)} if pursuit else {})
         if self.module:
             self.load()
-        own = {"nearest": {}, "average": {"length_scale": (0.003, 0.3)}, "linear": _NOISE}
-        return _NEAR | own.get(self.regressor, _LENGTH | _NOISE) | (_PURSUIT if pursuit else {})
+        noise: Space = {"noise": (0.1, 10.0) if pursuit else (0.003, 0.3)}
+        own = {"nearest": {}, "average": {"length_scale": (0.003, 0.3)}, "linear": noise}
+        return _NEAR | own.get(self.regressor, _LENGTH | noise) | (_PURSUIT if pursuit else {})
 
     def build(self, settings: dict[str, Any], env: PegInHoleEnv) -> Policy:
         from . import outside, told

@@ -141,7 +141,7 @@ def _tune(run: Run, pool: Workers, bars: Progress) -> None:
         return cache_dir() / "settings" / f"{key}.npz"
 
     def choose(cell: Cell, values: dict[str, Any]) -> None:
-        origin = {"from": "search", "validation_episodes": tuning.budget(trials)}
+        origin = {"from": "search", "budget_episodes": tuning.budget(trials)}
         chosen[cell.key] = (origin if trials else {"from": "defaults"}) | {"values": values}
 
     for cell in open_cells:

@@ -1,6 +1,7 @@
-"""The one search for settings. Every policy gets the same number of validation episodes."""
+"""The one search for settings. Every policy has the same budget of validation episodes."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
@@ -27,28 +28,31 @@ def tune(trial: Trial, trials: int) -> dict[str, Any]:
     space, rng = search_space(trial.policy, trial.timeout), np.random.default_rng(0)
     if not space:
         return {}
-    candidates: list[dict[str, Any]] = []
+    candidates: list[dict[str, Any]] = [{}]
     scores = np.zeros((trials, 2))
 
-    def run(index: int, numbers: range) -> None:
+    @functools.cache
+    def failures(index: int, numbers: range) -> tuple[int, float]:
         attempt = dataclasses.replace(trial, settings=candidates[index])
-        gaps = [
-            e.goal_gap for e in episodes(attempt, VALIDATION, numbers) if e.outcome != "success"
-        ]
-        scores[index] += len(gaps), np.nan_to_num(gaps, nan=1e9).sum()
+        found = episodes(attempt, VALIDATION, numbers)
+        gaps = [episode.goal_gap for episode in found if episode.outcome != "success"]
+        return len(gaps), np.nan_to_num(gaps, nan=1e9).sum()
 
     def ranked(indices: list[int]) -> list[int]:
         return sorted(indices, key=lambda i: (*scores[i], i))
 
-    alive, done = list(range(trials)), 0
-    for divisor, count in ROUNDS:
+    ends = np.cumsum([count for _, count in ROUNDS])
+    batches = [range(end - count, end) for end, (_, count) in zip(ends, ROUNDS, strict=True)]
+    if all(failures(0, numbers)[0] == 0 for numbers in batches):
+        return {}  # Nothing can beat defaults that never fail, so the rest would change nothing.
+    alive = list(range(trials))
+    for (divisor, _), numbers in zip(ROUNDS, batches, strict=True):
         alive = ranked(alive)[: math.ceil(trials / divisor)]
         for index in alive:
             if index == len(candidates):
                 near = candidates[ranked(list(range(index)))[0]] if index > 0.6 * trials else None
-                candidates.append(_draw(space, near, rng) if index else {})
-            run(index, range(done, done + count))
-        done += count
+                candidates.append(_draw(space, near, rng))
+            scores[index] += failures(index, numbers)
     return candidates[ranked(alive)[0]]
 
 

@@ -45,8 +45,9 @@ def _height(pairs: Array, i: int, pieces: Array, points: Array, pose: Floats) ->
 @jit
 def _pose_along(motion: Array, fraction: float) -> Floats:
     start, twist = pose_at(motion, START), _se3.scaled(twist_at(motion, TWIST), fraction)
-    step = _se3.exp(twist)
-    return _se3.compose(start, step if motion[TWIST, 6] else twist[3:] + step[3:])
+    if motion[TWIST, 6]:
+        return _se3.compose(start, _se3.exp(twist))
+    return _se3.along_line(start, twist)
 
 
 @jit
@@ -113,7 +114,6 @@ def set_screw(motion: Array, start: Floats, twist: Floats) -> Floats:
 @jit
 def set_line(motion: Array, start: Floats, end: Floats) -> None:
     """As OMPL interpolates: a straight line, turning at a constant rate."""
-    step = _se3.between(start, end)
     store(motion, START, start)
-    store(motion, TWIST, _se3.log(step)[:3] + step[:3] + (0.0,))
+    store(motion, TWIST, _se3.line_between(start, end) + (0.0,))
     store(motion, END, end)

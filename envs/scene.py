@@ -62,11 +62,9 @@ class Scene:
                     self._pairs[:, PROVEN] = 0
                     return False
                 continue
-            # At least one is only a bound on triangles: split the larger before it gets in the way.
-            bound = max(
-                (p for p in (part, obstacle) if p.triangles is not None), key=lambda p: p.size
-            )
-            after = self._separate(i, moving, fixed, TOLERANCE + 0.002 * bound.size)
+            # At least one only bounds its triangles. Split the looser before it is in the way.
+            bound = part if part.slack > obstacle.slack else obstacle
+            after = self._separate(i, moving, fixed, TOLERANCE + 0.02 * bound.slack)
             if after == TOUCHING:
                 split = (part.halves, [obstacle]) if bound is part else ([part], obstacle.halves)
                 halves = self._rows(*split)

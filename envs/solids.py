@@ -37,6 +37,17 @@ class Piece:
         return float(np.linalg.norm(np.ptp(self.points, axis=0)))
 
     @cached_property
+    def slack(self) -> float:
+        """About how far the hull stands off the triangles: what a split could gain."""
+        if self.triangles is None:
+            return -1.0
+        a, b, c = self.triangles[:: len(self.triangles) // 64 + 1].transpose(1, 0, 2)
+        normals = np.cross(b - a, c - a)
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300
+        heights = self.points @ normals.T - np.vecdot(normals, a)
+        return float(min(heights.max(), -heights.min()) + 1e-3 * self.size)
+
+    @cached_property
     def halves(self) -> list[Piece]:
         assert self.triangles is not None
         centres = self.triangles.mean(axis=1)

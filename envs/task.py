@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Discriminator, Field, NonNegativeFloat, PositiveFloat, Tag, model_validator
 
 from ..geometry.errors import PosegpError, unknown_name
 from .settings import Settings, read_toml
@@ -112,6 +112,11 @@ class WrappedStart(Frame):
     clearance: NonNegativeFloat = 0.03
 
 
+def _start_kind(start: Any) -> str:
+    wrapped = "std" in start if isinstance(start, dict) else isinstance(start, WrappedStart)
+    return "wrapped" if wrapped else "uniform"
+
+
 class World(Frame):
     """Where the scene stands. `random` draws that from the scene seed."""
 
@@ -149,7 +154,10 @@ class Task(Settings):
     obstacles: Annotated[tuple[Shape, ...], Field(min_length=1, max_length=2000)]
     goal: Goal
     approach: Frame | None = None
-    start: UniformStart | WrappedStart
+    start: Annotated[
+        Annotated[UniformStart, Tag("uniform")] | Annotated[WrappedStart, Tag("wrapped")],
+        Discriminator(_start_kind),
+    ]
     workspace: Region
     world: World = World()
     step: Step = Step()

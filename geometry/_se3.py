@@ -126,6 +126,19 @@ def log(a: Floats) -> Floats:
 
 
 @jit
+def along_line(a: Floats, u: Floats) -> Floats:
+    """Move from `a` straight by u's translation, and turn by its rotation."""
+    return compose(a, u[3:] + exp(u)[3:])
+
+
+@jit
+def line_between(a: Floats, b: Floats) -> Floats:
+    """The u for which `along_line` reaches `b`."""
+    step = between(a, b)
+    return log(step)[:3] + step[:3]
+
+
+@jit
 def angle(q: Floats) -> float:
     return 2.0 * math.atan2(math.sqrt(dot(q[1:], q[1:])), abs(q[0]))
 
@@ -208,6 +221,22 @@ def exp_rows(twists: Array, out: Array) -> bool:
 def log_rows(poses: Array, out: Array) -> None:
     for i in range(len(out)):
         store(out, i, log(pose_at(poses, i)))
+
+
+@jit
+def separation_rows(a: Array, b: Array, out: Array, rho: float) -> None:
+    step_a, step_b = int(len(a) > 1), int(len(b) > 1)
+    for i in range(len(out)):
+        step = between(pose_at(a, i * step_a), pose_at(b, i * step_b))
+        out[i, 0] = math.sqrt(dot(step, step) + (rho * angle(step[3:])) ** 2)
+
+
+@jit
+def blend_rows(poses: Array, index: Array, fraction: Array, out: Array) -> None:
+    """A fraction of the line from each indexed pose to the next."""
+    for i in range(len(out)):
+        a, b = pose_at(poses, index[i]), pose_at(poses, index[i] + 1)
+        store(out, i, along_line(a, scaled(line_between(a, b), fraction[i])))
 
 
 @jit

@@ -48,7 +48,9 @@ def map_pairs(loop: Callable[..., Any], a: Array, b: Array, width: int) -> Array
         except ValueError:
             raise PosegpError(f"batch shapes {shape} and {other} do not broadcast") from None
         a, b = (
-            x if x.size == x.shape[-1] else np.array(np.broadcast_to(x, (*shape, x.shape[-1])))
+            x
+            if x.size == x.shape[-1] or x.shape[:-1] == shape
+            else np.array(np.broadcast_to(x, (*shape, x.shape[-1])))
             for x in (a, b)
         )
     out = np.empty((*shape, width))

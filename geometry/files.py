@@ -2,11 +2,13 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
+
+from .errors import PosegpError
 
 
 def cache_dir() -> Path:
@@ -30,6 +32,14 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def keep_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to write over a file that is being read."""
+    read = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.resolve() in read:
+            raise PosegpError(f"{path} is an input; writing to it would lose it")
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:

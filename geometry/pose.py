@@ -165,12 +165,6 @@ class Pose:
         """Move along the screw to `other`."""
         return self @ Pose.exp(np.asarray(fraction)[..., None] * self.between(other).log())
 
-    def blend(self, other: Pose, fraction: ArrayLike) -> Pose:
-        """Move to `other` in a straight line, turning at a constant rate."""
-        turned = self.interpolate(other, fraction)
-        moved = self.position + np.asarray(fraction)[..., None] * (other.position - self.position)
-        return Pose.from_parts(moved, turned.wxyz)
-
     def reshape(self, *shape: int) -> Pose:
         return Pose.unchecked(self.xyz_wxyz.reshape(*shape, 7))
 

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from .forecast import Forecaster as Forecaster
     from .forecast_scores import score_forecasts as score_forecasts
     from .kernel import Kernel as Kernel
+    from .model import load_policy as load_policy
+    from .model import save_policy as save_policy
     from .policy import GPPolicy as GPPolicy
     from .policy import Policy as Policy
     from .regression import GaussianProcess as GaussianProcess
@@ -19,6 +21,7 @@ else:
             ".forecast": "Forecaster",
             ".forecast_scores": "score_forecasts",
             ".kernel": "Kernel",
+            ".model": "load_policy save_policy",
             ".policy": "GPPolicy Policy",
             ".regression": "GaussianProcess LocalGP",
         },

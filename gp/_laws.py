@@ -27,10 +27,10 @@ def offset(chart: float, here: Floats, there: Floats) -> Floats:
         a, b = _se3.to_euler(here[3:]), _se3.to_euler(there[3:])
         turn = (_se3.wrap(b[0] - a[0]), _se3.wrap(b[1] - a[1]), _se3.wrap(b[2] - a[2]))
         return turn + _se3.add_scaled(there[:3], -1.0, here[:3])
-    step = _se3.between(here, there)
     if chart == CENTRAL:
+        step = _se3.between(here, there)
         return (step[4] / step[3], step[5] / step[3], step[6] / step[3]) + step[:3]
-    return _se3.log(step)[:3] + step[:3]
+    return _se3.line_between(here, there)
 
 
 @jit

@@ -109,6 +109,16 @@ def _within_reach(bounds: Array, reach: float, picked: Array) -> int:
 
 
 @jit_inline
+def _behind(bounds: Array, reach: float, lane: int) -> int:
+    """How many children in reach are further away than this one."""
+    count, own = np.int32(0), bounds[lane]
+    for rival in range(FAN):
+        further = (bounds[rival] > own) | ((bounds[rival] == own) & (rival > lane))
+        count += np.int32(further & (bounds[rival] <= reach))
+    return int(count)
+
+
+@jit_inline
 def _keep_nearest(distances: Array, rows: Array, count: int, k: int) -> None:
     """Move the k first of `count` candidates, sorted, to the front. The upper half is scratch."""
     half = len(rows) // 2
@@ -173,10 +183,8 @@ def search(slabs: Array, lanes: Array, header: Array, queries: Array, k: int, la
                     _to_boxes(slabs, (first + 2 * node) * SLAB, point, bounds)
                     children = _within_reach(bounds, reach, picked)
                     for c in range(children):  # Push them, the nearest on top.
-                        lane, slot = picked[c], height
-                        for rival in range(children):
-                            bound = bounds[picked[rival]]
-                            slot += (bound > bounds[lane]) | ((bound == bounds[lane]) & (rival > c))
+                        lane = picked[c]
+                        slot = height + _behind(bounds, reach, lane)
                         stack[slot], stack_bound[slot] = (
                             8 * (node * FAN + lane) + level - 1,
                             bounds[lane],

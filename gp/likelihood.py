@@ -72,6 +72,8 @@ def maximise(kernel: Kernel, noise: float, blocks: Array, y: Array) -> tuple[Ker
     size = float(np.sqrt(np.mean(y**2))) or 1.0
     sized = kernel.scaled_to(blocks.reshape(-1, blocks.shape[2]), size)
     starts = [(kernel, noise or 0.1 * size), (sized, 0.1 * size)]
+    if blocks.shape[1] > 400:  # A third of the data finds the neighbourhood at little cost.
+        starts += [maximise(kernel, noise, blocks[:, ::3].copy(), y[:, ::3])]
     kernel, noise = max(starts, key=lambda start: log_likelihood(start[0], start[1], blocks, y)[0])
 
     def loss(logs: Array) -> tuple[float, Array]:
@@ -81,5 +83,7 @@ def maximise(kernel: Kernel, noise: float, blocks: Array, y: Array) -> tuple[Ker
 
     start = np.append(kernel.parameters(), np.log(noise))
     bounds = np.stack([start - RANGE, start + RANGE], axis=1)
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    best = minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-4}
+    ).x
     return kernel.with_parameters(best[:-1]), float(np.exp(best[-1]))

@@ -14,11 +14,12 @@ from ..geometry.arrays import Array
 from ..geometry.errors import PosegpError, positive, unknown_name, whole
 from ..geometry.pose import Pose, as_pose
 from ..trajectories.demonstrations import Demonstrations
+from ..trajectories.recording import Recording
 from . import _laws
 from .kernel import Kernel
 from .kernels import KERNELS, Chordal, Euler
 from .neighbours import Neighbours
-from .paths import Paths, prepare
+from .paths import Paths, prepare, prepare_recordings
 from .regression import MAX_NEIGHBOURS, local_weights
 
 if TYPE_CHECKING:
@@ -44,10 +45,10 @@ class PolicySettings:
     """No setting has a unit: lengths are fractions of a typical demonstration's length."""
 
     neighbours: int = 32
-    length_scale: float = 0.15
+    length_scale: float = 0.3
     rotation_scale: float = 1.0  # Times the demonstrations' own.
     noise: float = 1.0  # Against a signal of 1.
-    lookahead: float = 0.015
+    lookahead: float = 0.008
     memory: float = 0.1  # How far a neighbour may be from the policy's own progress.
     speed: float = 1.0  # Times the demonstrations' own.
     share: float = 0.2  # Of the poses, drawn at random, that the regressor gets as inputs.
@@ -92,6 +93,7 @@ class LawPolicy:
         self.reset()
         ends = paths.ends
         chosen = np.random.default_rng(0).random(len(ends)) < settings.share
+        chosen &= paths.seen
         chosen[paths.even.ends[:8] - 1] = True  # So that even one short path has its goal.
         inputs = np.flatnonzero(chosen)
         return inputs, np.minimum(inputs + max(ahead, 1), ends[inputs])
@@ -119,10 +121,15 @@ class GPPolicy(LawPolicy):
             raise unknown_name("regressor", regressor, REGRESSORS)
         self.regressor, self.repairs = regressor, 0
 
-    def fit(self, demonstrations: Demonstrations | Iterable[Pose]) -> Self:
-        if not isinstance(demonstrations, Demonstrations):
-            demonstrations = Demonstrations.from_paths(demonstrations)
-        return self.fit_paths(prepare(demonstrations))
+    def fit(self, demonstrations: Demonstrations | Iterable[Recording | Pose]) -> Self:
+        """Each demonstration is one motion to the goal. They may differ in speed, and pause."""
+        if isinstance(demonstrations, Demonstrations):
+            return self.fit_paths(prepare(demonstrations))
+        recordings = [
+            each if isinstance(each, Recording) else Recording(each, planned=True)
+            for each in demonstrations
+        ]
+        return self.fit_paths(prepare_recordings(recordings))
 
     def fit_paths(self, paths: Paths) -> Self:
         inputs, later = self._examples(paths, angles=self.regressor == "euler")
@@ -180,7 +187,7 @@ class GPPolicy(LawPolicy):
         """The uncertainty (6, 6) of the last twist.
 
         It is the scatter of the neighbours' own twists about it, plus the GP's posterior variance,
-        scaled so that where the GP knows nothing the error is one whole step.
+        scaled so that where the GP knows nothing the error is a whole step on each axis.
         """
         if self._last is None or self.regressor in ("nearest", "average"):
             raise PosegpError("only a GP has an uncertainty, and only after act")
@@ -188,7 +195,7 @@ class GPPolicy(LawPolicy):
         spread = _laws.twists_for(self._law, query, self._seen[: weights.shape[1] - 1]) - twist
         unknown = weights[0, -1] / self.kernel.diagonal(query)[0]
         step = self.paths.spacing / np.repeat([self.paths.rotation_scale, 1.0], 3)
-        return spread.T @ spread / len(spread) + np.diag(unknown * step**2 / 6)
+        return spread.T @ spread / len(spread) + np.diag(unknown * step**2)
 
     def next_pose(self) -> WrappedNormal:
         """Where the last twist leads, as a distribution."""
@@ -205,11 +212,14 @@ class GPPolicy(LawPolicy):
         usual = int(5 * paths.even.lengths.max() / self.settings.speed)
         for _ in range(usual if steps is None else whole("steps", steps, high=MAX_STEPS)):
             twist = self.act(poses[-1])
-            size = math.hypot(*twist[3:], *(paths.rotation_scale * twist[:3]))
-            # Pursuit may halt for a moment where a path turns back.
-            if size < 1e-3 * paths.spacing and (
-                self.law == "velocity" or self._law[_laws.SETTLING]
-            ):
+            still = (
+                math.hypot(*twist[3:], *(paths.rotation_scale * twist[:3])) < paths.spacing / 1e3
+            )
+            if self.law == "pursuit":  # It may also halt for a moment where a path turns back.
+                done = still and self._law[_laws.SETTLING]
+            else:  # Nothing in this law brakes, so it is stopped abreast of a path's end.
+                done = still or self._places[self._search(poses[-1].xyz_wxyz[None])[0, 0], 1] <= 2
+            if done:
                 break
             poses.append(poses[-1] @ Pose.exp(twist))
         return Pose.concatenate(poses)

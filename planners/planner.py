@@ -72,13 +72,20 @@ class Planner:
             if found is None:
                 return None
             first = found
+            if self._inserts_straight:
+                return Pose.concatenate([first, self._goal])
         scene = self._roomiest(settings.final_margin, first[-1], self._goal)
-        ends = (tuple(pose.xyz_wxyz.tolist()) for pose in (first[-1], self._goal))
-        if self._approach is not None and scene.line_is_free(*ends):
-            return Pose.concatenate([first, self._goal])
         reach = settings.final_range or 10 * self.task.spacing
         last = self._search(scene, first[-1], self._goal, reach, rng)
         return None if last is None else Pose.concatenate([first, last[1:]])
+
+    @functools.cached_property
+    def _inserts_straight(self) -> bool:
+        assert self._approach is not None
+        scene = self._roomiest(self.task.planning.final_margin, self._approach, self._goal)
+        return scene.line_is_free(
+            *(tuple(p.xyz_wxyz.tolist()) for p in (self._approach, self._goal))
+        )
 
     def _roomiest(self, margin: float, *ends: Pose) -> Scene:
         """The scene with this margin, halved until both ends keep it."""

@@ -13,6 +13,15 @@ settings.load_profile("quick")
 threadpool_limits(1)
 
 
+@pytest.fixture(scope="session")
+def open_demos():
+    from posegp import Demonstrations
+    from posegp.envs import load_task
+    from posegp.planners import Planner
+
+    return Demonstrations.from_paths(Planner(load_task("open")).demonstrations(7, range(100)))
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..geometry.arrays import Array
+from ..geometry import _se3
+from ..geometry.arrays import Array, map_pairs
 from ..geometry.errors import PosegpError
 from ..geometry.pose import Pose, as_pose
 from .archive import load_archive, save_archive
@@ -71,8 +72,11 @@ class Demonstrations:
 
 def separation(a: Pose, b: Pose, rotation_scale: float) -> Array:
     """√(distance² + (rotation_scale · angle)²) between poses."""
-    step = a.between(b)
-    return np.hypot(np.linalg.norm(step.position, axis=-1), rotation_scale * step.angle())
+
+    def loop(left: Array, right: Array, out: Array) -> None:
+        _se3.separation_rows(left, right, out, float(rotation_scale))
+
+    return map_pairs(loop, a.xyz_wxyz, b.xyz_wxyz, 1)[..., 0]
 
 
 def arc_lengths(path: Pose, rotation_scale: float) -> Array:
@@ -82,14 +86,18 @@ def arc_lengths(path: Pose, rotation_scale: float) -> Array:
 
 def poses_along(path: Pose, marks: Array, wanted: Array) -> Pose:
     """Interpolate a path whose poses lie at the non-decreasing `marks` (times or arc lengths)."""
-    index = np.clip(np.searchsorted(marks, wanted, side="right") - 1, 0, len(path) - 2)
+    index = np.searchsorted(marks[1:-1], wanted, side="right")
     width = marks[index + 1] - marks[index]
-    fraction = np.clip((wanted - marks[index]) / np.where(width > 0, width, np.inf), 0, 1)
-    return path[index].blend(path[index + 1], fraction)
+    fraction = ((wanted - marks[index]) / np.where(width > 0, width, np.inf)).clip(0, 1)
+    out = np.empty((*np.shape(wanted), 7))
+    _se3.blend_rows(path.xyz_wxyz, np.ravel(index), np.ravel(fraction), out.reshape(-1, 7))
+    return Pose.unchecked(out)
 
 
 def resample(path: Pose, spacing: float, rotation_scale: float) -> Pose:
     """Poses evenly along the path and at most `spacing` apart, from its start to its end."""
+    if len(path) < 2:
+        return path
     marks = arc_lengths(path, rotation_scale)
     count = max(int(np.ceil(marks[-1] / spacing - 1e-9)), 1) + 1
     return poses_along(path, marks, np.linspace(0, marks[-1], count))

@@ -1,0 +1,40 @@
+"""`posegp fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from . import reading
+
+
+def command(
+    files: Annotated[list[Path], Argument(help="Pose files, or names from `posegp data`.")],
+    out: Annotated[Path, Option(help="The model file to write.")] = Path("model.npz"),
+    policy: Annotated[str, Option(help="LAW:REGRESSOR.")] = "pursuit:chordal",
+    format: reading.Format = None,
+    layout: reading.Layout = None,
+    units: reading.Units = None,
+    time_unit: reading.TimeUnit = None,
+    quaternion_order: reading.QuaternionOrder = None,
+    body: reading.Body = None,
+    sample_rate: reading.SampleRate = None,
+) -> None:
+    """Learn a motion from your own demonstrations, and save the model."""
+    options = dict(locals())
+    from ..geometry.files import keep_inputs
+    from ..gp.model import save_policy
+    from ..gp.policy import GPPolicy
+
+    keep_inputs([out], files)
+    law, _, regressor = policy.partition(":")
+    learner = GPPolicy(law, regressor or "chordal")
+    recordings = [recording for file in files for recording in reading.read_all(file, options)]
+    paths = learner.fit(recordings).paths
+    save_policy(learner, out)
+    breaks = sum(len(recording.breaks) for recording in recordings)
+    print(
+        f"{out}: {law}:{learner.regressor} from {len(recordings)} demonstrations of about "
+        f"{paths.length:.3g} m, counting {paths.rotation_scale:.3g} m per radian"
+        + (f"; no step was learned across {breaks} gaps and jumps" if breaks else "")
+    )
