@@ -50,8 +50,8 @@ def full_turn() -> Figure:
         "λ = 0.2, 0.5 and 1, with σ = 1": [(0.2, 1), (0.5, 1), (1, 1)],
         "σ = 0.5, 1 and 1.5, with λ = 0.5": [(0.5, 0.5), (0.5, 1), (0.5, 1.5)],
     }
-    figure.subplots(2, sharex=True)
-    for axes, (title, settings) in zip(figure.axes, panels.items(), strict=True):
+    for row, (title, settings) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(2, 1, row)
         for name, style in STYLES.items():
             rows = [paper_kernel(name, *s)(Pose.identity(), _about_z(angles))[0] for s in settings]
             axes.plot(np.degrees(angles), np.transpose(rows), style, lw=1)[0].set_label(name)

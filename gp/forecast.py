@@ -71,8 +71,11 @@ class Forecaster:
         missed = displacement(prior).between(step).log()[:, :3]
         residuals = np.hstack([missed, step.position - prior[:, 3:]])
         self._models = [
-            [ResidualGP(now, residuals[:, part], overlap, recent) for recent in (True, False)]
-            for part in PARTS
+            [
+                ResidualGP(now, prior[:, p], residuals[:, p], overlap, recent)
+                for recent in (True, False)
+            ]
+            for p in PARTS
         ]
         means, signs = [], []
         for fold in np.array_split(np.arange(len(now)), FOLDS):
@@ -147,9 +150,9 @@ class Forecaster:
 
     def _predict(self, now: Situations, train: Array | None = None) -> tuple[Pose, Array]:
         """The means, and for each part the signs that `Spread` weighs."""
-        corrections, signs = [], []
+        prior, corrections, signs = self.extrapolate(now), [], []
         for part, models in zip(PARTS, self._models, strict=True):
-            (first, one), (second, other) = (model.predict(now, train) for model in models)
+            (first, one), (second, other) = (m.predict(now, prior[:, part], train) for m in models)
             corrections.append((first + second) / 2)
             velocities = now.velocities[..., part] * self.horizon
             changes = (np.diff(velocities, axis=1) ** 2).sum(axis=2)
@@ -161,7 +164,6 @@ class Forecaster:
                 np.ones(len(now)),
             )
             signs.append(np.stack(sign, axis=1))
-        prior = self.extrapolate(now)
         prior[:, 3:] += corrections[1]
         turn = displacement(np.hstack([corrections[0], np.zeros((len(now), 3))]))
         return now.poses @ displacement(prior) @ turn, np.stack(signs, axis=1)

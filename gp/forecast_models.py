@@ -17,15 +17,20 @@ BLOCK = 250  # Hyperparameters come from two thinned sets of at most this many e
 
 
 class ResidualGP:
-    """A GP on the pose and the `recent` velocities and acceleration, or on all the velocities."""
+    """A GP on the pose and the `recent` velocities and acceleration, or on all the velocities.
 
-    def __init__(self, now: Situations, residuals: Array, overlap: float, recent: bool) -> None:
+    The prior mean is an input too, so that the GP can undo the noise that extrapolating amplifies.
+    """
+
+    def __init__(
+        self, now: Situations, prior: Array, residuals: Array, overlap: float, recent: bool
+    ) -> None:
         self._recent = recent
-        vectors = self._vectors(now)
+        vectors = self._vectors(now, prior)
         # One unit for the three axes of a vector, lest an axis that only jitters weigh as much.
         self._units = np.sqrt(vectors.var(axis=0).mean(axis=1, keepdims=True)) + FLOOR
         self._size = float(np.sqrt(np.mean(residuals**2))) + FLOOR
-        self._x, self._y = self._inputs(now), residuals / self._size
+        self._x, self._y = self._inputs(now, prior), residuals / self._size
         rows, count = as_rows(self._x), self._x[1].shape[1]
         kernel: Kernel = SquaredExponential((1.5 * np.sqrt(count),) * count)
         if recent:
@@ -40,22 +45,22 @@ class ResidualGP:
         self._gp = GaussianProcess(kernel, noise * np.sqrt(1 + 0.6 * overlap))
         self._gp.fit(self._x, self._y, optimize=False)
 
-    def _vectors(self, now: Situations) -> Array:
+    def _vectors(self, now: Situations, prior: Array) -> Array:
         v = now.velocities
         if self._recent:
             v = np.concatenate([v[:, :RECENT], v[:, :1] - v[:, 1:2]], axis=1)
-        return v.reshape(len(now), -1, 3)
+        return np.concatenate([v.reshape(len(now), -1, 3), prior[:, None]], axis=1)
 
-    def _inputs(self, now: Situations) -> tuple[Pose, Array]:
-        return now.poses, (self._vectors(now) / self._units).reshape(len(now), -1)
+    def _inputs(self, now: Situations, prior: Array) -> tuple[Pose, Array]:
+        return now.poses, (self._vectors(now, prior) / self._units).reshape(len(now), -1)
 
-    def predict(self, now: Situations, train: Array | None) -> tuple[Array, Array]:
+    def predict(self, now: Situations, prior: Array, train: Array | None) -> tuple[Array, Array]:
         """The mean and its variance, from all the examples or from those in `train`."""
         gp = self._gp
         if train is not None:
             x = self._x[0][train], self._x[1][train]
             gp = GaussianProcess(gp.kernel, gp.noise).fit(x, self._y[train], optimize=False)
-        mean, std = gp.predict(self._inputs(now), return_std=True)
+        mean, std = gp.predict(self._inputs(now, prior), return_std=True)
         return self._size * mean, (self._size * std[:, 0]) ** 2
 
 
