@@ -76,7 +76,7 @@ def run_suite(
                 _plan(run, pool, bars)
                 _tune(run, pool, bars)
                 _score(run, pool, bars)
-            pool.__exit__()
+            pool.stop()
             write_outputs(run)
             run.manifest["finished"] = True
             run.save()

@@ -36,11 +36,16 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
         executor, self._executor = self._executor, None
+        if executor is None:
+            return
         if self._client is not None:
             executor.shutdown(wait=False)
             self._client.close()
-        elif executor is not None:
+        else:
             for process in list(executor._processes.values()):  # They may be in mid-job.
                 process.kill()
             executor.shutdown(cancel_futures=True)
@@ -66,7 +71,7 @@ class Workers:
                         "workers keep dying, perhaps for lack of memory; in a script, start the "
                         'run under `if __name__ == "__main__":`'
                     )
-                self.__exit__()
+                self.stop()
                 running = {self._submit(job[1]): job for job in running.values()}
 
     def _fault(self, future: Future[Any]) -> BaseException | None:

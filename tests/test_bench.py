@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from posegp import PosegpError
+from posegp import Demonstrations, PosegpError
 from posegp.bench import Run, load_suite, run_suite, tables, tuning
 from posegp.bench.episodes import VALIDATION, Episode, Trial
 from posegp.bench.jobs import episodes
@@ -46,10 +46,8 @@ def test_the_summary_counts_the_episodes(run):
     assert re.search(r"straight \(told the task\) +24/24 +100.0% +85.8–100.0", printed)
     manifest = json.loads((folder / "manifest.json").read_text())
     assert manifest["run"]["seeds"] == [0, 1] and manifest["versions"]["ompl"]
-    assert (
-        manifest["demonstrations"][f"{AWKWARD}/5/1"]
-        == Run(folder).demonstrations(AWKWARD, 5, 1).digest()
-    )
+    stored = {Demonstrations.load(path).digest() for path in folder.glob("demonstrations/*.npz")}
+    assert set(manifest["demonstrations"].values()) == stored and len(stored) == 4
 
 
 def test_users_text_stays_text(run):

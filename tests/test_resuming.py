@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shlex
 import signal
 import subprocess
 import sys
@@ -10,7 +11,9 @@ import time
 import psutil
 import pytest
 
-ARGUMENTS = ["bench", "--tasks", "noisy", "--policies", "straight", "--demos", "5", "--episodes", "40", "--repeats", "12"]
+ARGUMENTS = shlex.split(
+    "bench --tasks noisy --policies straight --demos 5 --episodes 40 --repeats 12"
+)
 
 
 def start(out, *extra):
@@ -121,7 +124,7 @@ def test_a_damaged_compile_cache_is_rebuilt(tmp_path):
     line = [
         sys.executable,
         "-c",
-        "from posegp import Pose; print(Pose([0, 0, 0, 2, 0, 0, 0]).wxyz[0])",
+        "import posegp; print(posegp.Pose([0, 0, 0, 2, 0, 0, 0]).wxyz[0])",
     ]
     for _ in range(2):
         done = subprocess.run(
