@@ -46,7 +46,7 @@ def full_turn() -> Figure:
     """Fig. 2: each kernel between the identity and a full turn about z."""
     figure = Figure(figsize=(8, 5.5), layout="constrained")
     angles = np.linspace(0, 2 * np.pi, 361)
-    panels = {
+    panels: dict[str, list[tuple[float, float]]] = {
         "λ = 0.2, 0.5 and 1, with σ = 1": [(0.2, 1), (0.5, 1), (1, 1)],
         "σ = 0.5, 1 and 1.5, with λ = 0.5": [(0.5, 0.5), (0.5, 1), (0.5, 1.5)],
     }

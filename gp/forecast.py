@@ -77,15 +77,16 @@ class Forecaster:
             ]
             for p in PARTS
         ]
-        means, signs = [], []
-        for fold in np.array_split(np.arange(len(now)), FOLDS):
-            apart = np.abs(np.arange(len(now)) - fold.mean()) > len(fold) / 2 + overlap
-            mean, sign = self._predict(now[fold], train=apart)
-            means.append(mean)
-            signs.append(sign)
-        errors = Pose.concatenate(means).between(outcome).log()
+        order = np.arange(len(now))
+        folds = [
+            self._corrections(now[fold], np.abs(order - fold.mean()) > len(fold) / 2 + overlap)
+            for fold in np.array_split(order, FOLDS)
+        ]
+        corrections, signs = (np.concatenate(each) for each in zip(*folds, strict=True))
+        self._trust = np.repeat([_trust(corrections[:, p], residuals[:, p]) for p in PARTS], 3)
+        errors = self._mean(now, corrections).between(outcome).log()
         # What comes next is most like what came last, and least like the take-off.
-        self._spread = Spread(errors, np.concatenate(signs), lateness**2)
+        self._spread = Spread(errors, signs, lateness**2)
         self.examples = len(now)
         return self
 
@@ -111,8 +112,8 @@ class Forecaster:
     def forecast(self, now: Situations) -> Forecasts:
         if not self.examples:
             raise PosegpError("call fit before predicting")
-        mean, signs = self._predict(now)
-        return Forecasts(now.times, mean, self._spread.scales(signs))
+        corrections, signs = self._corrections(now)
+        return Forecasts(now.times, self._mean(now, corrections), self._spread.scales(signs))
 
     def extrapolate(self, now: Situations) -> Array:
         """The prior mean: a rotation vector and a translation in the current frame."""
@@ -148,8 +149,8 @@ class Forecaster:
         lateness = np.concatenate([np.arange(1, len(each) + 1) / len(each) for each in nows])
         return now, Pose.concatenate(poses), np.concatenate(turns), lateness
 
-    def _predict(self, now: Situations, train: Array | None = None) -> tuple[Pose, Array]:
-        """The means, and for each part the signs that `Spread` weighs."""
+    def _corrections(self, now: Situations, train: Array | None = None) -> tuple[Array, Array]:
+        """What the GPs add to the prior mean, and for each part the signs that `Spread` weighs."""
         prior, corrections, signs = self.extrapolate(now), [], []
         for part, models in zip(PARTS, self._models, strict=True):
             (first, one), (second, other) = (m.predict(now, prior[:, part], train) for m in models)
@@ -164,9 +165,18 @@ class Forecaster:
                 np.ones(len(now)),
             )
             signs.append(np.stack(sign, axis=1))
-        prior[:, 3:] += corrections[1]
-        turn = displacement(np.hstack([corrections[0], np.zeros((len(now), 3))]))
-        return now.poses @ displacement(prior) @ turn, np.stack(signs, axis=1)
+        return np.hstack(corrections), np.stack(signs, axis=1)
+
+    def _mean(self, now: Situations, corrections: Array) -> Pose:
+        turn, move = self._trust * corrections * np.repeat(np.eye(2), 3, axis=1)[:, None]
+        return now.poses @ displacement(self.extrapolate(now) + move) @ Pose.exp(turn)
+
+
+def _trust(corrections: Array, residuals: Array) -> float:
+    """The share of the GPs' corrections to keep: all, if they helped in half of the folds."""
+    gains = np.linalg.norm(residuals, axis=1) - np.linalg.norm(residuals - corrections, axis=1)
+    helped = sum(fold.mean() > 0 for fold in np.array_split(gains, FOLDS))
+    return min(2 * helped / FOLDS, 1.0)
 
 
 def _listed(recordings: Recording | Iterable[Recording]) -> list[Recording]:

@@ -21,7 +21,7 @@ METHOD = """\
 Made by `python scripts/forecasting.py`; one row is `posegp forecast NAME`. Each flight's first 60%
 trains and calibrates the forecaster, and the rest is scored: 0.5 s ahead, ten times a second,
 wherever no gap or jump lies in the last 0.1 s or the next 0.5 s. The design and defaults were
-chosen on splits inside the first 60%, in three rounds; the scored parts were seen between them.
+chosen on splits inside the first 60%, in four rounds; the scored parts were seen between them.
 Errors are means. A ratio is the GP's error over constant
 velocity's, with a 95% interval from a bootstrap over 3 s blocks. `linear` is the GP's prior mean.
 """

@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
@@ -86,6 +87,17 @@ def test_regions_are_calibrated_on_random_walks(rng):
             [scores.covered(region).mean() for region in ("pose", "rotation", "position")]
         )
     assert np.allclose(np.mean(covered, axis=0), 0.95, atol=0.03)
+
+
+def test_where_there_is_nothing_to_learn_it_does_not_lose_to_constant_velocity(rng):
+    velocities = lfilter([0.1], [1, -0.99], rng.normal(size=(6000, 6)), axis=0)
+    poses = [Pose.identity()]
+    for step in Pose.exp(velocities / 100):
+        poses.append(poses[-1] @ step)
+    recording = Recording(Pose.concatenate(poses), np.arange(6001) / 100)
+    gp, constant = score_forecasts(recording).summary()[:2]
+    for error in ("rotation_error_deg", "position_error_m"):
+        assert gp[error] < 1.05 * constant[error]
 
 
 def test_a_body_at_rest_and_several_recordings():
