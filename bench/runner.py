@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import json
 import os
 from collections import defaultdict
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rich.progress import Progress
+from threadpoolctl import threadpool_limits
 
 from ..envs.task import TASKS
 from ..geometry.errors import PosegpError
@@ -81,6 +83,14 @@ def run_suite(
             run.manifest["finished"] = True
             run.save()
     return run
+
+
+def run_experiment(name: str, out: Path) -> Path:
+    """One of the papers' other experiments, unless `out` has its page already."""
+    if not (out / "README.md").exists():  # Each writes that last.
+        with threadpool_limits(1):
+            importlib.import_module(f".{name}_report", __package__).write_report(out)
+    return out / "README.md"
 
 
 def tuned_as(cell: Cell) -> Cell:

@@ -48,7 +48,7 @@ class Suite(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     tuning_trials: Annotated[int, Field(ge=0, le=1000)] | None = None
     timeout: Annotated[PositiveFloat, Field(le=1e6)] = 20
-    experiments: tuple[Literal["rotation", "wrapped"], ...] = ()
+    experiments: tuple[Literal["insertion", "wrapped", "rotation"], ...] = ()
 
     @property
     def seeds(self) -> range:

@@ -14,7 +14,8 @@ from . import _se3, _so_n
 from .arrays import Array, finite, map_pairs, map_rows
 from .errors import PosegpError, whole
 from .jit import jit
-from .pose import ORTHONORMAL_TOLERANCE, Pose
+from .matrices import ORTHONORMAL_TOLERANCE
+from .pose import Pose
 from .space import EPSILON, Space, orthonormalised, refuse, sinc, transform
 
 

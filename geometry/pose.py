@@ -11,12 +11,10 @@ from numpy.typing import ArrayLike
 from . import _se3, quaternion
 from .arrays import Array, finite, map_pairs, map_rows, shaped
 from .errors import PosegpError
+from .matrices import nearest_quaternions
 
 if TYPE_CHECKING:
     from scipy.spatial.transform import RigidTransform, Rotation
-
-# How far RᵀR may be from the identity: matrices rounded to two decimals still pass.
-ORTHONORMAL_TOLERANCE = 0.02
 
 
 class Pose:
@@ -57,16 +55,10 @@ class Pose:
     def from_matrix(cls, matrix: ArrayLike) -> Pose:
         """From (..., 4, 4). A rounded rotation becomes the nearest true one."""
         m = finite(matrix, (4, 4), "pose matrices")
-        r = m[..., :3, :3].reshape(-1, 3, 3)
-        skew = np.abs(r.mT @ r - np.eye(3)).max(axis=(1, 2))
-        for bad, cause in (
-            (np.abs(m[..., 3, :] - (0, 0, 0, 1)).max(axis=-1) > 1e-6, "must end in 0 0 0 1"),
-            (np.vecdot(np.cross(r[:, 0], r[:, 1]), r[:, 2]) < 0, "is a reflection"),
-            (skew > ORTHONORMAL_TOLERANCE, "is scaled or sheared, so it is no rigid motion"),
-        ):
-            if bad.any():
-                raise PosegpError(f"matrix {np.argmax(bad)} {cause}")
-        return cls.from_parts(m[..., :3, 3], _nearest_quaternion(r).reshape(*m.shape[:-2], 4))
+        if (bad := np.abs(m[..., 3, :] - (0, 0, 0, 1)).max(axis=-1) > 1e-6).any():
+            raise PosegpError(f"matrix {np.argmax(bad)} must end in 0 0 0 1")
+        wxyz = nearest_quaternions(m[..., :3, :3].reshape(-1, 3, 3), "matrix {}".format)
+        return cls.from_parts(m[..., :3, 3], wxyz.reshape(*m.shape[:-2], 4))
 
     @classmethod
     def from_rotation(cls, rotation: Rotation, position: ArrayLike = (0, 0, 0)) -> Pose:
@@ -198,19 +190,6 @@ class Pose:
 def as_pose(poses: ArrayLike | Pose) -> Pose:
     """A `Pose` as it is, or one made from an array (..., 7)."""
     return poses if isinstance(poses, Pose) else Pose(poses)
-
-
-def _nearest_quaternion(r: Array) -> Array:
-    """For matrices (n, 3, 3) near rotations: the top eigenvector of what is 4qqᵀ for a true one."""
-    trace = np.trace(r, axis1=1, axis2=2)
-    outer = np.empty((len(r), 4, 4))
-    outer[:, 0, 0] = 1 + trace
-    outer[:, 0, 1:] = outer[:, 1:, 0] = (r - r.mT)[:, (2, 0, 1), (1, 2, 0)]
-    outer[:, 1:, 1:] = r + r.mT + (1 - trace)[:, None, None] * np.eye(3)
-    q = outer[np.arange(len(r)), np.einsum("nii->ni", outer).argmax(axis=1)]
-    for _ in range(6):  # Each step of the power method gains over two digits.
-        q = np.einsum("nij,nj->ni", outer, q)
-    return q * np.copysign(1.0, q[:, :1])
 
 
 _IDENTITY = Pose.unchecked(np.array([0.0, 0, 0, 1, 0, 0, 0]))

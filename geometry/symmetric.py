@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .arrays import Array, finite
 from .errors import whole
-from .pose import ORTHONORMAL_TOLERANCE
+from .matrices import ORTHONORMAL_TOLERANCE
 from .space import EPSILON, Space, from_spectrum, orthonormalised, refuse, sinc
 
 

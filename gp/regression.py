@@ -114,8 +114,10 @@ class GaussianProcess(_Regressor):
         self._rows, self._y, self._chunk = rows, y, max(2**20 // len(rows), 256)
 
     def _whiten(self, cross: Array, transposed: bool = False) -> Array:
-        from scipy.linalg.blas import dtrsm
+        from scipy.linalg.blas import dtrsm, dtrsv
 
+        if len(cross) == 1:  # Several times quicker for one vector.
+            return dtrsv(self._factor, cross[0], lower=True, trans=transposed)[:, None]
         return dtrsm(1.0, self._factor, cross.T, lower=True, trans_a=transposed)
 
     def _predict(self, rows: Array, return_std: bool) -> Array:

@@ -1,6 +1,6 @@
 """The `posegp` command."""
 
-import importlib.util
+import importlib
 import sys
 
 import typer
@@ -31,9 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for name in COMMANDS:
-    if importlib.util.find_spec(f"posegp.commands.{name}"):  # TEMPORARY
-        app.command(name)(importlib.import_module(f".commands.{name}", __package__).command)
-app.callback()(lambda: None)  # TEMPORARY
+    app.command(name)(importlib.import_module(f".commands.{name}", __package__).command)
 
 
 def main() -> None:

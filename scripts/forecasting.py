@@ -6,13 +6,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from posegp.bench.forecast_report import plot_errors
+from posegp.bench.tables import markdown
 from posegp.geometry.files import atomic_path, write_text
 from posegp.gp import score_forecasts
 from posegp.gp.forecast_scores import REGIONS, ForecastScores
-from posegp.trajectories import DATASETS, load_dataset
+from posegp.trajectories import load_dataset
+from posegp.trajectories.datasets import FLIGHTS, credit
 
 OUT = Path(__file__).parents[1] / "results" / "forecast"
-FLIGHTS = [name for name, dataset in DATASETS.items() if dataset.file.startswith("flights")]
 OTHER_SETTINGS = ((0.1, 10), (0.2, 50), (0.5, 50), (1, 10), (2, 5))  # Horizon and rate.
 BASELINE = "constant-velocity"
 METHOD = """\
@@ -27,15 +28,6 @@ velocity's, with a 95% interval from a bootstrap over 3 s blocks. `linear` is th
 """
 
 
-def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [header, ["---"] + ["---:"] * (len(header) - 1), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n"
-
-
-def credit() -> str:
-    return f"Data: {'; '.join(dict.fromkeys(DATASETS[name].citation for name in FLIGHTS))}.\n"
-
-
 def ratio(scores: ForecastScores, part: int) -> float:
     return scores.errors("gp")[part].mean() / scores.errors(BASELINE)[part].mean()
 
@@ -45,7 +37,7 @@ def ratio_with_interval(scores: ForecastScores, part: int) -> str:
     gp, baseline = (np.bincount(block, scores.errors(method)[part]) for method in ("gp", BASELINE))
     draws = np.random.default_rng(0).integers(len(gp), size=(2000, len(gp)))
     low, high = np.quantile(gp[draws].sum(axis=1) / baseline[draws].sum(axis=1), (0.025, 0.975))
-    return f"**{ratio(scores, part):.2f}** ({low:.2f}-{high:.2f})"
+    return f"{ratio(scores, part):.2f} ({low:.2f}-{high:.2f})"
 
 
 def errors(flights: dict[str, ForecastScores], part: int, factor: float) -> str:
@@ -58,7 +50,7 @@ def errors(flights: dict[str, ForecastScores], part: int, factor: float) -> str:
         ]
         for name, scores in flights.items()
     ]
-    return table(["Flight", *methods, "Ratio"], rows)
+    return markdown(["Flight", *methods, "Ratio"], rows)
 
 
 def coverage(flights: dict[str, ForecastScores]) -> str:
@@ -73,7 +65,7 @@ def coverage(flights: dict[str, ForecastScores]) -> str:
         for name, scores in flights.items()
     ]
     radii = ["Median radius (°)", "Median radius (mm)"]
-    return table(["Flight", "Forecasts", *map(str.capitalize, REGIONS), *radii], rows)
+    return markdown(["Flight", "Forecasts", *map(str.capitalize, REGIONS), *radii], rows)
 
 
 def main() -> None:
@@ -94,9 +86,9 @@ def main() -> None:
         coverage(flights),
         "## Other horizons and rates\n",
         "Each cell: the rotation ratio, the position ratio, and the poses covered.\n",
-        table(["Horizon, rate", *FLIGHTS], others),
+        markdown(["Horizon, rate", *FLIGHTS], others),
         "![Errors over time](errors.png)\n",
-        credit(),
+        credit(FLIGHTS),
     )
     write_text(OUT / "README.md", "\n".join(sections))
     with atomic_path(OUT / "errors.png") as scratch:

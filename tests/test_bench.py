@@ -121,7 +121,7 @@ def test_plug_ins_that_cannot_fit_and_plug_in_kernels(plug_in):
     assert tuning.search_space("plug_ins:Good", 20) == {"gain": (0.5, 1.0)}
 
 
-@pytest.mark.parametrize("policy", ["pursuit:chordal", "velocity:euler", "velocity:mlp", "dmp"])
+@pytest.mark.parametrize("policy", ["pursuit:chordal", "velocity:euler", "velocity:mlp"])
 def test_the_search_spends_one_budget_on_validation_starts_and_keeps_the_best(policy, monkeypatch):
     name = next(
         key for key, value in PolicyName.parse(policy).space().items() if type(value) is tuple

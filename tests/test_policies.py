@@ -38,6 +38,8 @@ ARCH = np.array([[0, 0, 0, 0], [0.2, 0.05, 0.2, 0.5], [0.5, 0, 0, 1.5]])
 
 @pytest.mark.parametrize("policy", [f"pursuit:{r}" for r in (*REGRESSORS, "mlp")] + ["dmp"])
 def test_pursuit_and_the_baselines_insert_the_peg(policy, open_demos):
+    if policy == "dmp":
+        pytest.importorskip("movement_primitives")
     assert successes(open_demos, policy) >= 7
 
 

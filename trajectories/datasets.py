@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -103,6 +104,7 @@ _ALL = (
     ),
 )
 DATASETS = {dataset.name: dataset for dataset in _ALL}
+FLIGHTS = [name for name, dataset in DATASETS.items() if dataset.file.startswith("flights")]
 
 
 def dataset_path(name: str) -> Path:
@@ -139,3 +141,8 @@ def load_dataset(name: str, **options: Any) -> list[Recording]:
     path = dataset_path(name)
     given = {key: value for key, value in options.items() if value is not None}
     return read_recordings(path, **{**DATASETS[name].options, **given})
+
+
+def credit(names: Iterable[str]) -> str:
+    """One line that cites these data sets."""
+    return f"Data: {'; '.join(dict.fromkeys(DATASETS[name].citation for name in names))}.\n"

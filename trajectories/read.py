@@ -10,10 +10,11 @@ import numpy as np
 
 from ..geometry.arrays import Array
 from ..geometry.errors import PosegpError, positive, unknown_name
+from ..geometry.matrices import nearest_quaternions
 from .columns import METRES, SECONDS, Columns, unit_named
 from .formats import FORMATS, LAYOUTS, layout_columns, open_sheet
 from .recording import Recording
-from .table import BLOCK, read_lines
+from .table import read_lines
 
 MAX_BYTES = 2 * 10**9
 MAX_METRES = 1e9
@@ -251,19 +252,7 @@ def _rigid(values: Array, place: Callable[[int], str]) -> Array:
         bad = np.abs(norms - 1) > NORM_TOLERANCE
         _refuse(bad, place, f"has a quaternion of length {norms[bad.argmax()]:.3g}, not 1")
         return values
-    from ..geometry.pose import Pose
-
-    rows = np.empty((len(values), 7))
-    for start in range(0, len(values), BLOCK):  # In blocks that stay in the processor's cache.
-        part = values[start : start + BLOCK]
-        matrices = np.tile(np.eye(4), (len(part), 1, 1))
-        matrices[:, :3, :3], matrices[:, :3, 3] = part[:, 3:].reshape(-1, 3, 3), part[:, :3]
-        try:
-            rows[start : start + BLOCK] = Pose.from_matrix(matrices).xyz_wxyz
-        except PosegpError as error:  # "matrix 3 is a reflection"
-            _, index, cause = str(error).split(" ", 2)
-            raise PosegpError(f"{place(start + int(index))} {cause}") from None
-    return rows
+    return np.hstack([values[:, :3], nearest_quaternions(values[:, 3:].reshape(-1, 3, 3), place)])
 
 
 def _times(

@@ -49,7 +49,7 @@ def command(
 
     Options replace what the suite says.
     """
-    from ..bench.runner import run_suite
+    from ..bench.runner import run_experiment, run_suite
     from ..bench.suite import load_suite
     from ..bench.tables import print_summary
 
@@ -73,3 +73,5 @@ def command(
         print("stopped; the same command resumes the run", file=sys.stderr)
         raise
     print_summary(run.folder)
+    for name in loaded.experiments:
+        print(f"{name}: {run_experiment(name, run.folder / name)}", flush=True)

@@ -19,6 +19,7 @@ _AXES = ("rx", "ry", "rz", "x", "y", "z")
 _LISTED = 20
 
 
+@reading.with_options
 def command(
     file: reading.File,
     out: Annotated[
@@ -40,19 +41,13 @@ def command(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print JSON, with every outlier.")
     ] = False,
-    format: reading.Format = None,
-    layout: reading.Layout = None,
-    units: reading.Units = None,
-    time_unit: reading.TimeUnit = None,
-    quaternion_order: reading.QuaternionOrder = None,
-    body: reading.Body = None,
-    sample_rate: reading.SampleRate = None,
+    **options: Any,
 ) -> None:
     """Fit a wrapped normal distribution to a file's poses, list the outliers and draw it."""
     if not 0.5 <= confidence < 1:
         raise PosegpError(f"--confidence must be at least 0.5 and below 1, not {confidence}")
     picture = _picture(file, out)
-    recordings = reading.read_all(file, locals())
+    recordings = reading.read_all(file, options)
     import numpy as np
 
     from ..geometry import Pose

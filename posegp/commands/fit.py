@@ -1,27 +1,21 @@
 """`posegp fit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from . import reading
 
 
+@reading.with_options
 def command(
     files: Annotated[list[Path], Argument(help="Pose files, or names from `posegp data`.")],
     out: Annotated[Path, Option(help="The model file to write.")] = Path("model.npz"),
     policy: Annotated[str, Option(help="LAW:REGRESSOR.")] = "pursuit:chordal",
-    format: reading.Format = None,
-    layout: reading.Layout = None,
-    units: reading.Units = None,
-    time_unit: reading.TimeUnit = None,
-    quaternion_order: reading.QuaternionOrder = None,
-    body: reading.Body = None,
-    sample_rate: reading.SampleRate = None,
+    **options: Any,
 ) -> None:
     """Learn a motion from your own demonstrations, and save the model."""
-    options = dict(locals())
     from ..geometry.files import keep_inputs
     from ..gp.model import save_policy
     from ..gp.policy import GPPolicy

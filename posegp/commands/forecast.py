@@ -1,7 +1,7 @@
 """`posegp forecast`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +11,7 @@ from . import reading
 OUTPUTS = ("summary.csv", "errors.csv", "predicted.csv", "errors.png")
 
 
+@reading.with_options
 def command(
     file: reading.File,
     rate: Annotated[
@@ -19,16 +20,10 @@ def command(
     horizon: Annotated[float, typer.Option(help="Seconds ahead.")] = 0.5,
     train_share: Annotated[float, typer.Option(help="The earlier part to learn from.")] = 0.6,
     out: Annotated[Path | None, typer.Option(help=f"A folder for {', '.join(OUTPUTS)}.")] = None,
-    format: reading.Format = None,
-    layout: reading.Layout = None,
-    units: reading.Units = None,
-    time_unit: reading.TimeUnit = None,
-    quaternion_order: reading.QuaternionOrder = None,
-    body: reading.Body = None,
-    sample_rate: reading.SampleRate = None,
+    **options: Any,
 ) -> None:
     """Learn to predict the pose some time ahead from a recording's start, and score on the rest."""
-    recording = reading.read_one(file, locals())
+    recording = reading.read_one(file, options)
     if out and out.exists() and not out.is_dir():
         raise PosegpError(f"--out must be a folder, but {out} is a file")
     if out and file.resolve() in [(out / name).resolve() for name in OUTPUTS]:

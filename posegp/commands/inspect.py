@@ -10,22 +10,17 @@ from ..geometry.errors import PosegpError
 from . import reading
 
 
+@reading.with_options
 def command(
     file: reading.File,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     out: Annotated[
         Path | None, typer.Option(help="Also write the poses: CSV if it ends in .csv, else TUM.")
     ] = None,
-    format: reading.Format = None,
-    layout: reading.Layout = None,
-    units: reading.Units = None,
-    time_unit: reading.TimeUnit = None,
-    quaternion_order: reading.QuaternionOrder = None,
-    body: reading.Body = None,
-    sample_rate: reading.SampleRate = None,
+    **options: Any,
 ) -> None:
     """Show what a pose file holds: poses, rate, duration, gaps, jumps and total rotation."""
-    recordings = reading.read_all(file, locals())
+    recordings = reading.read_all(file, options)
     if out:
         from ..trajectories import write_poses
 

@@ -1,4 +1,4 @@
-"""Make results/wrapped/: how fast moment matching converges, and how well it fits real poses."""
+"""The wrapped models' experiments: how fast fits converge, and how they suit real poses."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import circmean, multivariate_normal
 
-from posegp import Pose, PosegpError
-from posegp.geometry import Euclidean, Poses, Space, SpecialEuclidean
-from posegp.geometry.files import atomic_path, write_text
-from posegp.geometry.quaternion import as_euler_zyx
-from posegp.stats import WrappedNormal
-from posegp.trajectories import DATASETS, load_dataset
+from ..geometry import Euclidean, Pose, PosegpError, Poses, Space, SpecialEuclidean
+from ..geometry.files import atomic_path, write_text
+from ..geometry.quaternion import as_euler_zyx
+from ..stats import WrappedNormal
+from ..trajectories import DATASETS, load_dataset
+from ..trajectories.datasets import credit
+from .tables import markdown
 
-OUT = Path(__file__).parents[1] / "results" / "wrapped"
 SIZES = (10, 20, 35, 50, 75, 100, 150, 200, 300, 400)
 REPEATS, PROBES = 200, 2000
 CASES = {
@@ -26,7 +26,7 @@ FOLDS, BLOCKS, MOST_POSES, LAG = 5, 20, 2000, 0.5
 REPORT = """\
 # Wrapped models
 
-Made by `python scripts/wrapped_models.py`.
+Made by `posegp bench paper`.
 
 ## Error of moment matching
 
@@ -40,11 +40,10 @@ Each entry is the mean of {repeats} fits ± its standard error. A distance is es
 2 E[max(0, 1 - f̂/f)] from {probes:,} further draws of f.
 
 {errors}
-
 ## Held-out likelihood of real poses
 
 Mean log density of held-out poses, in nats against the Haar measure, with lengths in metres.
-Higher is better; the best of each row is bold.
+Higher is better; the best of each row is marked ◂.
 
 - A flight is cut into {blocks} consecutive blocks, dealt into {folds} folds. Its *motions* are
   the changes of pose over {lag} s, in the body frame. A task leaves out one demonstration at a
@@ -56,15 +55,9 @@ Higher is better; the best of each row is bold.
   that a fit was refused. No pose is removed as an outlier, so tracking faults count.
 
 {likelihoods}
-
 {verdict}
 
-{credits}
-"""
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+{credits}"""
 
 
 def l1_errors(group: Space, spreads: tuple[float, ...]) -> np.ndarray:
@@ -84,7 +77,7 @@ def l1_errors(group: Space, spreads: tuple[float, ...]) -> np.ndarray:
     return errors
 
 
-def convergence() -> str:
+def convergence(out: Path) -> str:
     figure = Figure(figsize=(9, 6.5), layout="constrained")
     header, columns = ["n"], [[str(size) for size in SIZES]]
     for (names, case), (left, right) in zip(CASES.items(), figure.subplots(2, 2), strict=True):
@@ -104,9 +97,9 @@ def convergence() -> str:
         header += [*names, "Ratio"]
         for values, sem in zip([*means, ratio], [*sems, ratio_sem], strict=True):
             columns.append([f"{v:.4f} ± {s:.4f}" for v, s in zip(values, sem, strict=True)])
-    with atomic_path(OUT / "l1_error.png") as scratch:
+    with atomic_path(out / "l1_error.png") as scratch:
         figure.savefig(scratch, dpi=100)
-    return table(header, [list(row) for row in zip(*columns, strict=True)])
+    return markdown(header, [list(row) for row in zip(*columns, strict=True)])
 
 
 def euler_logpdf(train: Pose, test: Pose, centred: bool) -> np.ndarray:
@@ -159,7 +152,7 @@ def held_out() -> tuple[str, str]:
         scores = np.array(by_fold)
         means, gains = scores.mean(axis=0).round(2), scores[:, 0] - scores[:, 3]
         gain, sem = gains.mean(), gains.std(ddof=1) / np.sqrt(len(gains))
-        cells = [f"**{m:.2f}**" if m == np.nanmax(means) else f"{m:.2f}" for m in means]
+        cells = [f"{m:.2f} ◂" if m == np.nanmax(means) else f"{m:.2f}" for m in means]
         cells.append(f"{gain:+z.2f} ± {sem:.2f}")
         rows.append([name, *("-" if "nan" in cell else cell for cell in cells)])
         signs.append(np.sign(gain) * (abs(gain) > 2 * sem))
@@ -168,26 +161,22 @@ def held_out() -> tuple[str, str]:
         f"By more than two standard errors, moment matching beats centred Euler angles on "
         f"{signs.count(1)} of {len(signs)} sets and loses on {signs.count(-1)}."
     )
-    return table(header, rows), verdict
+    return markdown(header, rows), verdict
 
 
-def main() -> None:
+def write_report(out: Path) -> None:
     likelihoods, verdict = held_out()
     report = REPORT.format(
         spreads=" and ".join(f"{case[1]} on {names[0]}" for names, case in CASES.items()),
         repeats=REPEATS,
         probes=PROBES,
-        errors=convergence(),
+        errors=convergence(out),
         blocks=BLOCKS,
         folds=FOLDS,
         lag=LAG,
         most=MOST_POSES,
         likelihoods=likelihoods,
         verdict=verdict,
-        credits=f"Data: {'; '.join(dict.fromkeys(d.citation for d in DATASETS.values()))}.",
+        credits=credit(DATASETS),
     )
-    write_text(OUT / "README.md", report)
-
-
-if __name__ == "__main__":
-    main()
+    write_text(out / "README.md", report)

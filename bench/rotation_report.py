@@ -1,24 +1,24 @@
-"""The paper's rotation experiment and Figs. 1-3 and 5: writes results/rotation/."""
+"""The paper's rotation experiment and Figs. 1-3 and 5, as a page."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from forecasting import FLIGHTS, credit, table
 from scipy.special import stdtrit
-from threadpoolctl import threadpool_limits
 
-from posegp.bench import rotation_plots
-from posegp.bench.rotation_experiment import GPS, POSES, RATE, Window, windows
-from posegp.geometry.files import atomic_path, write_text
-from posegp.trajectories import load_dataset
+from ..geometry.files import atomic_path, write_text
+from ..trajectories.datasets import FLIGHTS, credit, load_dataset
+from . import rotation_plots
+from .rotation_experiment import GPS, POSES, RATE, Window, windows
+from .tables import markdown
 
-OUT = Path(__file__).parents[1] / "results" / "rotation"
 STRIDE, DRAWS = 5, 30
 METHODS = (*GPS, "no rotation", "constant velocity")
 METHOD = f"""\
 # The paper's rotation experiment
 
-Made by `python scripts/rotation_experiment.py`, after section III-A of Lang, Dunkley and Hirche.
+Made by `posegp bench paper`, after section III-A of Lang, Dunkley and Hirche.
 A 15 s window at 10 Hz starts every {STRIDE} s of each flight. In each of {DRAWS} draws a GP
 learns the next step from the orientation alone, on 10 random steps (7%), and predicts the others.
 No step crosses a gap or a jump. All methods get the same draws.
@@ -49,9 +49,9 @@ def section(flights: dict[str, list[Window]], noisy: bool) -> str:
         values = np.array([[[draw[m] for m in METHODS] for draw in each] for each in draws])
         scores[name] = dict(zip(METHODS, values.mean(axis=1).transpose(1, 2, 0), strict=True))
 
-    def each(title, methods, cell):
+    def each(title: str, methods: Iterable[str], cell: Callable[[Any, str], str]) -> str:
         rows = [[method, *(cell(s, method) for s in scores.values())] for method in methods]
-        return table([title, *scores], rows)
+        return markdown([title, *scores], rows)
 
     tables = (
         each("Error (°)", METHODS, lambda s, m: interval(s[m][0])),
@@ -63,7 +63,7 @@ def section(flights: dict[str, list[Window]], noisy: bool) -> str:
     return "\n".join([f"## Noise {'added to the steps' if noisy else 'assumed only'}\n", *tables])
 
 
-def main() -> None:
+def write_report(out: Path) -> None:
     flights = {name: windows(load_dataset(name)[0], STRIDE) for name in FLIGHTS}
     # As in the paper, a window with over a full turn: the first flight's that turns furthest.
     shown = max(flights[FLIGHTS[0]], key=lambda window: abs(window.euler_steps[:, 0].sum()))
@@ -75,7 +75,7 @@ def main() -> None:
         "fig5_predictions": rotation_plots.predictions(shown, *draw, FLIGHTS[0]),
     }
     for name, figure in figures.items():
-        with atomic_path(OUT / f"{name}.png") as scratch:
+        with atomic_path(out / f"{name}.png") as scratch:
             figure.savefig(scratch, dpi=85)
     counts = ", ".join(f"{name} {len(found)}" for name, found in flights.items())
     sections = (
@@ -85,12 +85,6 @@ def main() -> None:
         section(flights, noisy=True),
         "## Figures\n",
         *(f"![{name}]({name}.png)\n" for name in figures),
-        credit(),
+        credit(FLIGHTS),
     )
-    write_text(OUT / "README.md", "\n".join(sections))
-    print("\n".join(sections))
-
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    write_text(out / "README.md", "\n".join(sections))
