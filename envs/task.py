@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import os
 from pathlib import Path
@@ -230,7 +231,11 @@ def _read_mesh(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise PosegpError(f"there is no mesh file {path}")
     try:
-        loaded = trimesh.load_mesh(path, process=False, skip_materials=True)
+        kind = path.suffix.lower().removeprefix(".")
+        source: Any = path
+        if kind == "obj":  # trimesh passes over a line with a byte-order mark or a tab.
+            source = io.StringIO(path.read_text("utf-8-sig", "replace").expandtabs(1))
+        loaded = trimesh.load_mesh(source, kind, process=False, skip_materials=True)
     except Exception as error:  # Each of trimesh's readers fails in its own way.
         raise PosegpError(f"cannot read the mesh {path}: {error}") from None
     if not 0 < len(loaded.faces) <= MAX_TRIANGLES:

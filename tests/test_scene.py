@@ -133,6 +133,9 @@ def test_an_open_mesh_is_a_surface():
 def test_mesh_files_in_millimetres(kind, tmp_path):
     name = f"Peg.{kind[:3].upper()}"
     trimesh.creation.box(1000 * PEG).export(tmp_path / name, file_type=kind)
+    if kind == "obj":
+        lines = (tmp_path / name).read_text().replace(" ", "\t").partition("\n")[2]
+        (tmp_path / name).write_text(lines, encoding="utf-8-sig")
     text = f'extends = "tight"\r\nbody = [{{ mesh = "{name}", scale = 0.001 }}]\r\n'
     (tmp_path / "task.toml").write_text(text, encoding="utf-8-sig")
     scene = Scene(load_task(tmp_path / "task.toml"))
