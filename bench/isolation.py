@@ -47,7 +47,7 @@ def isolated_episodes(trial: Trial, stream: int, numbers: Sequence[int]) -> Iter
                 ready = True
         except Lost as error:
             losses += 1
-            lost = 1 if ready and losses < PATIENCE else len(numbers) - done
+            lost = min(1 if ready and losses < PATIENCE else len(numbers), len(numbers) - done)
             for later in range(lost):
                 cause = f"not tried after: {error}" if later and ready else str(error)
                 yield Episode("policy_error", error=cause if ready else f"in fit: {error}")

@@ -50,6 +50,7 @@ def write_tables(folder: Path, rows: list[tables.Row], comparisons: list[tables.
     findings = "".join(f"\n- {tables.markdown_text(s)}" for s in tables.statements(comparisons))
     table = tables.markdown(tables.HEADER, shown, tables.NUMERIC)
     write_text(folder / "summary.md", f"{table}{findings}\n")
+    write_text(folder / tables.PRINTED, json.dumps([rows, comparisons]))
     write_text(folder / "summary.tex", tables.latex(shown))
 
 

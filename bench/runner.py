@@ -12,7 +12,7 @@ from typing import Any
 from rich.progress import Progress
 from threadpoolctl import threadpool_limits
 
-from ..envs.task import TASKS
+from ..envs.task import TASKS, Task
 from ..geometry.errors import PosegpError
 from ..geometry.files import cache_dir
 from ..trajectories.archive import load_archive, save_archive
@@ -24,6 +24,7 @@ from .policies import GUARD, TOLD, PolicyName
 from .provenance import code_digest, digest
 from .store import Run, read_manifest
 from .suite import Cell, Suite
+from .tables import PRINTED
 from .workers import Workers, progress_bars
 
 TRIALS = 16  # Of the search, unless the suite says otherwise.
@@ -35,6 +36,7 @@ OUTPUTS = (
     "summary.md",
     "summary.tex",
     "report.html",
+    PRINTED,
 )
 
 
@@ -67,8 +69,8 @@ def run_suite(
     }
     folder = Path("runs", digest(identity)[:8]) if out is None else Path(out)
     pool = Workers(workers, scheduler)
-    for policy in {cell.policy for cell in cells if PolicyName.parse(cell.policy).module}:
-        search_space(policy, suite.timeout)  # Fail now if a plug-in does not load.
+    if not (folder / "manifest.json").exists():
+        _try_out(suite, tasks)
     with Run.claim(folder, identity, tasks) as run, pool:
         if not (run.manifest["finished"] and all((folder / name).exists() for name in OUTPUTS)):
             from .report import write_outputs
@@ -83,6 +85,14 @@ def run_suite(
             run.manifest["finished"] = True
             run.save()
     return run
+
+
+def _try_out(suite: Suite, tasks: dict[str, Task]) -> None:
+    """A fault in a user's task or plug-in shows before the folder is tied to this run."""
+    for policy in {cell.policy for cell in suite.cells()}:
+        search_space(policy, suite.timeout)
+    for label in tasks.keys() - set(TASKS):
+        jobs.plan(tasks[label], suite.seed, range(1))
 
 
 def run_experiment(name: str, out: Path) -> Path:

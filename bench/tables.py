@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -21,6 +22,7 @@ HEADER = (
     "Repairs",
     "µs/step",
 )
+PRINTED = "parts/tables.json"  # Not the CSV files, which users may open and save.
 NUMERIC = (1, 3, 4, 5, 7, 8)
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
 _LATEX = {
@@ -41,19 +43,19 @@ Row = dict[str, Any]
 
 def shown(row: Row) -> list[str]:
     """A row of summary.csv, as people read it."""
-    told = " (told the task)" if row["sees"] == "told the task" else ""
-    causes = [f"{row[cause]} {cause.replace('_', ' ')}" for cause in FAILURES if int(row[cause])]
-    repairs = int(row["repairs"]) / max(int(row["steps"]), 1)
+    told = "" if row["sees"] == "demonstrations" else f" ({row['sees']})"
+    causes = [f"{row[cause]} {cause.replace('_', ' ')}" for cause in FAILURES if row[cause]]
+    repairs = row["repairs"] / max(row["steps"], 1)
     return [
         row["task"],
         str(row["demos"]),
         row["policy"] + told,
         f"{row['successes']}/{row['episodes']}",
-        f"{float(row['rate']):.1%}",
-        f"{100 * float(row['low']):.1f}–{100 * float(row['high']):.1f}",
+        f"{row['rate']:.1%}",
+        f"{100 * row['low']:.1f}–{100 * row['high']:.1f}",
         ", ".join(causes),
         (f"{repairs:.1%}" if repairs >= 0.001 else "<0.1%") if repairs else "",
-        f"{float(row['step_us']):.0f}",
+        f"{row['step_us']:.0f}",
     ]
 
 
@@ -63,8 +65,8 @@ def statements(comparisons: Iterable[Row]) -> list[str]:
     for (task, demos), group in itertools.groupby(comparisons, lambda c: (c["task"], c["demos"])):
         rows, beaten = list(group), dict[str, list[str]]()
         for row in rows:
-            if str(row["real"]) == "True":
-                points = f"{100 * float(row['difference']):.1f}"
+            if row["real"]:
+                points = f"{100 * row['difference']:.1f}"
                 beaten.setdefault(row["first"], []).append(f"{row['second']} (by {points})")
         real = [f"{winner} beats {', '.join(losers)}." for winner, losers in beaten.items()]
         rest = len(rows) - sum(map(len, beaten.values()))
@@ -117,7 +119,7 @@ def print_summary(folder: Path) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    rows = read_csv(folder / "summary.csv")
+    rows, comparisons = json.loads((folder / PRINTED).read_bytes())
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for i, name in enumerate(HEADER):
         table.add_column(name, justify="right" if i in NUMERIC else "left", overflow="fold")
@@ -127,6 +129,6 @@ def print_summary(folder: Path) -> None:
     console.width = console.width if console.is_terminal else 160
     console.print(table)
     errors = [f"{row['policy']} on {row['task']}: {row['error']}" for row in rows if row["error"]]
-    for line in [*statements(read_csv(folder / "comparisons.csv")), *errors]:
+    for line in [*statements(comparisons), *errors]:
         console.print(line)
     console.print(f"Report: {folder / 'report.html'}", soft_wrap=True)

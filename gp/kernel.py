@@ -23,6 +23,12 @@ class Kernel:
 
     fixed: ClassVar[tuple[str, ...]] = ()
 
+    def __init_subclass__(cls) -> None:
+        """A new `gram` makes the shortcuts of a built-in parent wrong, so they are dropped."""
+        if "gram" in vars(cls):
+            for name in {"blocks", "diagonal", "gradient", "valid"} - vars(cls).keys():
+                setattr(cls, name, vars(Kernel)[name])
+
     def __post_init__(self) -> None:
         for name in self._names():
             value = getattr(self, name)
@@ -81,7 +87,7 @@ class Kernel:
         for name in self._names():
             old = getattr(self, name)
             changes[name] = tuple(next(values) for _ in old) if np.ndim(old) else next(values)
-        return dataclasses.replace(self, **changes)
+        return dataclasses.replace(self, **changes) if changes else self
 
     def gradient(self, blocks: Array, gram: Array, weights: Array) -> Array:
         """Σ weights · ∂gram/∂parameters. Central differences, unless a kernel knows better."""

@@ -23,7 +23,8 @@ RUNS = (
     ("5,000 demonstrations", f"{ONE} --episodes 1000 --demos 5000 --workers 2"),
     ("One worker", f"{ONE} --episodes 20000 --workers 1 --out one"),
     ("Two workers", f"{ONE} --episodes 20000 --workers 2 --out two"),
-    ("100,000 episodes", f"{ONE} --episodes 100000 --workers 2"),
+    ("1,000 episodes", "--tasks open --policies straight --episodes 1000 --workers 2"),
+    ("100,000 episodes", "--tasks open --policies straight --episodes 100000 --workers 2"),
 )
 
 

@@ -177,6 +177,13 @@ def test_bad_options_are_refused_before_anything_is_written(changes, cause, tmp_
     assert not list(tmp_path.iterdir())
 
 
+def test_a_faulty_task_leaves_the_folder_free_for_the_mended_one(tmp_path):
+    (tmp_path / "t.toml").write_text('extends = "open"\ngoal = { position = [0.05, 0, 0] }')
+    with pytest.raises(PosegpError, match="unreachable"):
+        run_suite(load_suite(tasks=[str(tmp_path / "t.toml")]), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
 def test_minari_data_set_reloads_and_replays(cli, tmp_path, monkeypatch):
     import minari
 

@@ -150,6 +150,26 @@ def test_a_users_kernel_learns_its_hyperparameters(model, rng):
     assert model(Laplace(0.5)).fit(poses, y).kernel.length_scale == pytest.approx(3, rel=0.25)
 
 
+class Squared(kernels.Chordal):
+    def gram(self, a, b):
+        return super().gram(a, b) ** 2
+
+
+class Plain(Kernel):
+    def __init__(self, length):
+        self.length = length
+
+    def gram(self, a, b):
+        return Laplace(self.length).gram(a, b)
+
+
+def test_kernels_that_extend_a_built_in_one_or_are_no_dataclass(rng):
+    poses, y = Pose.random(40, rng), rng.normal(size=40)
+    ours, same = (LocalGP(k).fit(poses, y, False) for k in (Squared(), kernels.Chordal(0.5**0.5)))
+    assert_allclose(ours.predict(poses, True), same.predict(poses, True))
+    assert GaussianProcess(Plain(3)).fit(poses, y).kernel.length == 3
+
+
 def test_bad_hyperparameters_are_refused():
     with pytest.raises(PosegpError, match="length_scale must be a finite number above zero"):
         kernels.Chordal(length_scale=0)
