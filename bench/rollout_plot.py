@@ -36,8 +36,9 @@ def rollout_figure(paths: Paths, rollout: Pose) -> Figure:
         distance.plot(along, np.linalg.norm(to_end.position, axis=1), **style)
         angle.plot(along, np.degrees(to_end.angle()), **style)
     draw_frames(space, rollout[np.linspace(0, len(rollout) - 1, 8).astype(int)], paths.length / 20)
-    space.set(xlabel="x (m)", ylabel="y (m)", zlabel="z (m)", aspect="equal")
+    space.set(xlabel="x (m)", ylabel="y (m)", zlabel="z (m)", box_aspect=(1, 1, 1))
     space.locator_params(nbins=4)
+    space.set_aspect("equal", adjustable="datalim")  # Last: the line above resets the limits.
     space.set_title("The rollout (black) and the demonstrations (grey)")
     distance.set(ylabel="distance to its end (m)")
     angle.set(xlabel="fraction of the path", ylabel="angle to its end (°)")

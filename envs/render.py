@@ -14,6 +14,7 @@ from .solids import Piece, pieces, surface
 from .task import Task, UniformStart
 
 WIDTH, HEIGHT = 480, 360
+SHADES = ((0.45, 0.62, 0.82, 1), (0.95, 0.95, 0.95, 1), (0.6, 0.72, 0.6, 1))  # Obstacles, in turn.
 BATCH = 20_000  # Triangles in one of PyBullet's shapes, which have a limit.
 
 
@@ -24,7 +25,8 @@ class Camera:
         p = pybullet()
         self._client = p.connect(p.GUI if window else p.DIRECT)
         self.close = weakref.finalize(self, _disconnect, self._client)
-        self._add(pieces(task.obstacles), (0.72, 0.76, 0.82, 1))
+        for i, colour in enumerate(SHADES[: len(task.obstacles)]):
+            self._add(pieces(task.obstacles[i :: len(SHADES)]), colour)
         self._body = self._add(pieces(task.body), (0.9, 0.25, 0.15, 1))
         start = task.start
         ends = [start.low, start.high] if isinstance(start, UniformStart) else [start.position]

@@ -1,15 +1,18 @@
 """Run the built-in suites with the search, ship the settings it finds, and publish the tables.
 
-Writes bench/tuned.json and results/{default,paper,full,own-scene}/. Runs resume under runs/.
+Writes bench/tuned.json, results/{default,paper,full,own-scene}/ and the README's table.
+Runs resume under runs/.
 """
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
 
 from posegp.bench import Run, load_suite, run_suite
 from posegp.bench.runner import TRIALS
+from posegp.bench.tables import markdown, read_csv
 from posegp.envs import TASKS
 from posegp.geometry.files import atomic_path, write_text
 
@@ -35,6 +38,19 @@ def publish(run: Run, name: str) -> None:
     write_text(out / "README.md", method + (run.folder / "summary.md").read_text(encoding="utf-8"))
 
 
+def update_readme() -> None:
+    """The default run's successes, with a row for each kernel."""
+    rows = read_csv(ROOT / "results" / "default" / "summary.csv")
+    successes = {(row["policy"], row["task"]): row["successes"] for row in rows}
+    kernels = dict.fromkeys(policy.partition(":")[2] for policy, _ in successes if ":" in policy)
+    columns = [(law, task) for law in ("pursuit", "velocity") for task in ("open", "wall")]
+    header = ["Kernel", *(f"{law}, {task}" for law, task in columns)]
+    cells = [[k, *(successes[f"{law}:{k}", task] for law, task in columns)] for k in kernels]
+    table, path = markdown(header, cells, (1, 2, 3, 4)), ROOT / "README.md"
+    text = path.read_text(encoding="utf-8")
+    write_text(path, re.sub(r"\| Kernel \|.*\n(\|.*\n)*", lambda _: table, text, count=1))
+
+
 def main() -> None:
     path = ROOT / "bench" / "tuned.json"
     for name in sys.argv[1:] or ("full", "default", "paper", "own-scene"):
@@ -47,6 +63,7 @@ def main() -> None:
         shipped |= {key: found[key]["values"] for key in found if key.split("/")[0] in TASKS}
         lines = (f"{json.dumps(key)}: {json.dumps(shipped[key])}" for key in sorted(shipped))
         write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+    update_readme()
 
 
 if __name__ == "__main__":
