@@ -23,7 +23,7 @@ def install(extras: str) -> None:
     print("Installing posegp into .venv ...", file=sys.stderr, flush=True)
     if not PYTHON.with_name("pip").exists():
         venv.create(ROOT / ".venv", with_pip=True, symlinks=True)
-    line = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "-e", f"{ROOT}{extras}"]
+    line = [PYTHON, "-m", "pip", "install", "--quiet", "-e", f"{ROOT}{extras}"]
     if subprocess.run(line).returncode:
         sys.exit("error: pip could not install posegp; docs/limits.md lists the platforms")
     stamp.touch()
