@@ -24,6 +24,7 @@ HEADER = (
 )
 PRINTED = "parts/tables.json"  # Not the CSV files, which users may open and save.
 NUMERIC = (1, 3, 4, 5, 7, 8)
+TERMINAL = range(2, 8)  # The columns that fit in 80 characters.
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -115,19 +116,22 @@ def read_csv(path: Path) -> list[Row]:
 
 
 def print_summary(folder: Path) -> None:
-    from rich import box
     from rich.console import Console
     from rich.table import Table
 
     rows, comparisons = json.loads((folder / PRINTED).read_bytes())
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for i, name in enumerate(HEADER):
-        table.add_column(name, justify="right" if i in NUMERIC else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*shown(row))
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = console.width if console.is_terminal else 160
-    console.print(table)
+    for (task, demos), group in itertools.groupby(rows, lambda row: (row["task"], row["demos"])):
+        table = Table(box=None, padding=(0, 1, 0, 0), pad_edge=False)
+        for i in TERMINAL:
+            table.add_column(
+                HEADER[i], justify="right" if i in NUMERIC else "left", overflow="fold"
+            )
+        for cells in map(shown, group):
+            table.add_row(*(cells[i] for i in TERMINAL))
+        console.print(f"{task}, {demos} demonstrations", style="bold")
+        console.print(table, "")
     errors = [f"{row['policy']} on {row['task']}: {row['error']}" for row in rows if row["error"]]
     for line in [*statements(comparisons), *errors]:
         console.print(line)

@@ -50,6 +50,14 @@ def test_the_summary_counts_the_episodes(run):
     assert set(manifest["demonstrations"].values()) == stored and len(stored) == 4
 
 
+def test_no_word_is_split_in_a_narrow_terminal(run, monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
+    tables.print_summary(run[0])
+    assert re.search(r"^pursuit:chordal +\d+/24 +[\d.]+% +[\d.]+–", capsys.readouterr().out, re.M)
+
+
 def test_users_text_stays_text(run):
     folder, printed = run
     assert AWKWARD in printed and "</script> [bold]" in printed
