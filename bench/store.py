@@ -123,6 +123,8 @@ class Run:
 
 
 def read_manifest(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        raise PosegpError(f"{path} is missing; give a folder that `posegp bench` wrote")
     manifest = _read_json(path)
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise PosegpError(f"{path} is not the manifest of a posegp run")

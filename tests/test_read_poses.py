@@ -280,3 +280,28 @@ def test_inspect(cli, tmp_path):
     assert re.search(r"rate +10 Hz", cli("inspect", out).stdout)
     assert "overwrite" in cli("inspect", out, "--out", out, code=1).stderr
     assert "line 4 has 7 fields" in cli("inspect", SMALL / "short_row.tum", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "name, times",
+    [
+        ("Zeit [ms]", [0.001, 0.002]),
+        ("elapsed_s", [1, 2]),
+        ("time_from_start", [1, 2]),
+        ("time_step", None),
+        ("dt [s]", None),
+    ],
+)
+def test_a_column_of_times_is_found_by_any_name(name, times, tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text(f"{name},x,y,z,qx,qy,qz,qw,latency_ms\n1,0,0,0,0,0,0,1,9\n2,0,0,0,0,0,0,1,8")
+    found = read_poses(path).times
+    assert times == (None if found is None else found.tolist())
+
+
+def test_two_columns_that_may_be_the_time_are_not_guessed_between(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("Zeit [s],Dauer [s],x,y,z,qx,qy,qz,qw\n1,5,0,0,0,0,0,0,1\n2,5,0,0,0,0,0,0,1")
+    with pytest.raises(PosegpError, match=r"Zeit \[s\], Dauer \[s\] may be the time"):
+        read_poses(path)
+    assert read_poses(path, layout="t _ x y z qx qy qz qw").times.tolist() == [1, 2]

@@ -24,6 +24,8 @@ UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in (unit, *wo
 _POSITION = {"p", "t", "pos", "position", "trans", "translation", "loc", "location"}
 _ROTATION = {"q", "r", "o", "quat", "quaternion", "ori", "orient", "orientation", "rot", "rotation"}
 _TIME = {"t", "ts", "time", "times", "timestamp", "timestamps", "stamp"}
+_ELAPSED = {"elapsed", "timeelapsed", "timefromstart"}
+_SPANS = {"dt", "delta", "step", "interval", "period", "duration", "latency", "delay", "exposure"}
 _BODY = {"childframeid", "body", "bodyname", "bodyid", "rigidbody", "name", "object", "subject"}
 _TAKE = {"demo", "demoid", "demonstration", "episode", "episodeid", "episodeindex", "trial"}
 _MATRIX = [f"r{row}{column}" for row in "123" for column in "123"]
@@ -135,6 +137,15 @@ def _clocks(
         else:
             rank = 0 if words[-2:] == ["header", "stamp"] else 1 if len(words) == 1 else 2
             found.append((rank, {column: unit}))
+    if not found:  # A name such as "Zeit [s]" is known by its unit.
+        found = [
+            (0, {column: unit})
+            for column, (words, unit) in enumerate(parsed)
+            if "".join(words) in _ELAPSED or (unit in SECONDS and _SPANS.isdisjoint(words))
+        ]
+        if len(found) > 1:
+            listed = ", ".join(names[column] for _, clock in found for column in clock)
+            raise PosegpError(f"any of {listed} may be the time; name the columns with --layout")
     return [clock for _, clock in sorted(found, key=lambda pair: pair[0])]
 
 

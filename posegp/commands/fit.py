@@ -27,8 +27,9 @@ def command(
     paths = learner.fit(recordings).paths
     save_policy(learner, out)
     breaks = sum(len(recording.breaks) for recording in recordings)
+    shown = f"{len(recordings)} demonstration{'s' * (len(recordings) > 1)}"
     print(
-        f"{out}: {law}:{learner.regressor} from {len(recordings)} demonstrations of about "
+        f"{out}: {law}:{learner.regressor} from {shown} of about "
         f"{paths.length:.3g} m, counting {paths.rotation_scale:.3g} m per radian"
         + (f"; no step was learned across {breaks} gaps and jumps" if breaks else "")
     )
