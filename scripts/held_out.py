@@ -26,9 +26,9 @@ Errors are root mean squares; a step is 1.6 mm or 1.5°. The log-likelihood is t
 with twists in mm and 0.06 m per radian, ± its standard error over demonstrations. `euler` has Euler
 inputs and twist outputs here, so that all rows predict the same thing.
 
-On `wall` and `open` the fitted noise is close to zero, so rounding decides where the likelihood's
-search stops. Another processor moves those rows a little, and rows with repairs by more than
-their standard error. Don't rank kernels by small gaps there.
+Rounding can decide where the likelihood's search stops, above all on `wall` and `open`, where the
+fitted noise is close to zero. On another processor a row can therefore move by more than its
+standard error, and `tuple` with 10 demonstrations by much more. Don't rank kernels by small gaps.
 
 """
 
