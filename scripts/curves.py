@@ -15,7 +15,7 @@ DEMOS, CLEARANCES, PITCHES = (1, 3, 10, 30, 100, 500), (0.25, 0.5, 1, 2, 4), (0,
 METHOD = """\
 # Success curves
 
-Made by `python scripts/curves.py`. Each point is `open` with one thing changed: 100 test episodes
+Made by `python scripts/curves.py`. Each point is `open` with one thing changed: 200 test episodes
 for each of 5 demonstration seeds, with settings from a search of its own. Bands are 95% intervals.
 The start's distance counts 0.06 m per radian; that panel splits the episodes with 10
 demonstrations into five equal bins, and its bands ignore the seeds. The numbers are in
@@ -48,7 +48,7 @@ def main() -> None:
         tasks=[*clearances.values(), *pitches.values()],
         policies=POLICIES,
         also=[{"tasks": ["open"], "demos": DEMOS}],
-        episodes=100,
+        episodes=200,
         repeats=5,
         tuning_trials=TRIALS,
     )
